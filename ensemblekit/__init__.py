@@ -1,0 +1,79 @@
+"""Fast ensemble learning, composed from plugins."""
+
+from ensemblekit import registry
+from ensemblekit.contracts import (
+    Combiner,
+    Context,
+    Criterion,
+    DataError,
+    Features,
+    LeafMember,
+    Learner,
+    Link,
+    Loss,
+    Member,
+    Move,
+    PluginError,
+    RecipeError,
+    Round,
+    Sample,
+    Sampler,
+    Step,
+)
+from ensemblekit.estimators.adaboost import AdaBoostClassifier, AdaBoostRegressor
+from ensemblekit.estimators.bagging import BaggingClassifier, BaggingRegressor
+from ensemblekit.estimators.forests import (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
+from ensemblekit.estimators.generic import EnsembleClassifier, EnsembleRegressor
+from ensemblekit.estimators.gradient_boosting import GradientBoostingClassifier, GradientBoostingRegressor
+from ensemblekit.estimators.mixed import StackingClassifier, StackingRegressor, VotingClassifier, VotingRegressor
+from ensemblekit.orchestration import EarlyStopping, Parallel, Progress, Stagewise
+from ensemblekit.registry import hookimpl
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "AdaBoostClassifier",
+    "AdaBoostRegressor",
+    "BaggingClassifier",
+    "BaggingRegressor",
+    "Combiner",
+    "Context",
+    "Criterion",
+    "DataError",
+    "EarlyStopping",
+    "EnsembleClassifier",
+    "EnsembleRegressor",
+    "ExtraTreesClassifier",
+    "ExtraTreesRegressor",
+    "Features",
+    "GradientBoostingClassifier",
+    "GradientBoostingRegressor",
+    "LeafMember",
+    "Learner",
+    "Link",
+    "Loss",
+    "Member",
+    "Move",
+    "Parallel",
+    "PluginError",
+    "Progress",
+    "RandomForestClassifier",
+    "RandomForestRegressor",
+    "RecipeError",
+    "Round",
+    "Sample",
+    "Sampler",
+    "StackingClassifier",
+    "StackingRegressor",
+    "Stagewise",
+    "Step",
+    "VotingClassifier",
+    "VotingRegressor",
+    "hookimpl",
+    "registry",
+]

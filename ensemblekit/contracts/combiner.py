@@ -1,0 +1,36 @@
+"""From the members' outputs to one prediction."""
+
+from abc import ABC, abstractmethod
+
+from ensemblekit.contracts.arrays import Floats
+from ensemblekit.contracts.context import Context
+from ensemblekit.contracts.member import Member
+from ensemblekit.contracts.part import Part
+from ensemblekit.contracts.sample import Sample
+
+
+class Combiner(Part, ABC):
+    """Merges the members. One that gives the trait `"fitted"` is first trained on held-out outputs."""
+
+    __slots__ = ()
+    kind = "combiner"
+
+    @abstractmethod
+    def combine(self, outputs: Floats, weights: Floats) -> Floats:
+        """(members, rows, outputs) and (members,) to (rows, outputs), for one block of rows."""
+
+    def fit(self, outputs: Floats, sample: Sample, context: Context) -> "Combiner":
+        """Return a combiner trained on the members' out-of-fold `outputs` for the rows of `sample`."""
+        return self
+
+    def divisor(self, total_weight: Floats) -> Floats | float | None:
+        """Fast path: if the result is the weighted sum of the members' ballots divided by something, that."""
+        return None
+
+    def ballot(self, member: Member, n_outputs: int) -> Member:
+        """What a member adds on the fast path."""
+        return member
+
+    def member_weights(self, n_members: int) -> Floats | None:
+        """Weights for a parallel ensemble's members, if they are not to be equal."""
+        return None

@@ -1,0 +1,120 @@
+"""What every call to a part is told about the fit."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from attrs import evolve, field, frozen
+
+from ensemblekit.contracts.arrays import Array, Floats, Ints, Rows
+from ensemblekit.contracts.errors import DataError
+from ensemblekit.contracts.workers import Workers
+
+
+@frozen
+class Task:
+    """What is to be predicted.
+
+    Attributes:
+        n_classes: 0 for regression. Classes are numbered from 0.
+        n_targets: How many columns the target has.
+        has_offset: Whether `features.offset` is to be added to the scores.
+    """
+
+    n_classes: int = 0
+    n_targets: int = 1
+    has_offset: bool = False
+
+    @property
+    def n_outputs(self) -> int:
+        """The width of a plain prediction: a share for each class, or a value for each target."""
+        return self.n_classes or self.n_targets
+
+
+class SideData(dict[str, Array]):
+    def __missing__(self, name: str) -> Array:
+        raise DataError(
+            f"A part of this recipe needs {name!r}, with one value per row. "
+            f"Pass it as fit(X, y, {name}=...), and as {name}_val=... with validation data."
+        )
+
+
+class Partition(NamedTuple):
+    """Rows divided into `size` sets, such as a tree's leaves; `ids` gives each row's set."""
+
+    ids: Ints
+    size: int
+
+
+class Reductions(Protocol):
+    """Results over all rows that don't depend on the rows' order or on where they are held."""
+
+    def sum(self, values: Floats, weight: Floats, by: Partition) -> Floats: ...
+    def max(self, values: Floats, by: Partition) -> Floats: ...
+    def quantile(self, values: Floats, weight: Floats, share: float, by: Partition) -> Floats: ...
+
+
+@frozen(eq=False, kw_only=True)
+class Context:
+    """Read-only facts about one call. It may gain fields, so parts never build one themselves.
+
+    Attributes:
+        task: What is to be predicted.
+        round: The number of the round or member, from 0.
+        side: Named per-row data given to `fit`, such as `groups`, aligned with the rows of this call.
+        weight: The rows' weights, which the reductions apply.
+        cv: The estimator's `cv` parameter.
+        workers: The threads that this call may use.
+    """
+
+    task: Task
+    weight: Floats
+    reductions: Reductions
+    round: int = 0
+    seed: int = 0
+    path: tuple[int, ...] = ()
+    side: Mapping[str, Array] = field(factory=SideData)
+    cv: Any = None
+    workers: Workers = field(factory=Workers)
+
+    @cached_property
+    def rng(self) -> np.random.Generator:
+        """The random generator of this round. It depends on the seed and the member, never on the thread."""
+        return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(*self.path, self.round)))
+
+    def ensemble_rng(self) -> np.random.Generator:
+        """A generator that starts alike in every round, for draws that the members must agree on."""
+        return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(*self.path, 2**32 - 1)))
+
+    def nested(self, *branch: int, **changes: Any) -> "Context":
+        """A context for work inside this round, with random draws of its own."""
+        return evolve(self, path=(*self.path, self.round, *branch), round=0, **changes)
+
+    def take(self, rows: Rows, weight: Floats | None = None) -> "Context":
+        """The context of a subset of the rows, optionally with other weights."""
+        side = SideData({name: values[rows] for name, values in self.side.items()})
+        return evolve(self, side=side, weight=self.weight[rows] if weight is None else weight)
+
+    def sum(self, values: Array, by: Partition | None = None) -> Any:
+        """The weighted sum of one value per row: a number, or an array with one for each set of `by`."""
+        sums = self.reductions.sum(values, self.weight, by or self._as_one_set)
+        return sums if by else float(sums[0])
+
+    def mean(self, values: Array, by: Partition | None = None) -> Any:
+        """The weighted mean; 0 for an empty set."""
+        return self.sum(values, by) / np.maximum(self.sum(np.ones(len(values)), by), np.finfo(float).tiny)
+
+    def max(self, values: Array, by: Partition | None = None) -> Any:
+        """The largest value; -inf for an empty set."""
+        largest = self.reductions.max(values, by or self._as_one_set)
+        return largest if by else float(largest[0])
+
+    def quantile(self, values: Array, share: float, by: Partition | None = None) -> Any:
+        """The lowest value with at least `share` of the weight at or below it; 0 for an empty set."""
+        quantiles = self.reductions.quantile(values, self.weight, share, by or self._as_one_set)
+        return quantiles if by else float(quantiles[0])
+
+    @property
+    def _as_one_set(self) -> Partition:
+        return Partition(np.zeros(len(self.weight), np.int32), 1)

@@ -1,0 +1,13 @@
+"""The errors that users can cause."""
+
+
+class DataError(ValueError):
+    """The data can't be used as given."""
+
+
+class RecipeError(ValueError):
+    """A name, a parameter or a combination of parts is wrong."""
+
+
+class PluginError(ValueError):
+    """A plugin broke its contract."""

@@ -1,0 +1,102 @@
+"""The checked columns that learners and members read."""
+
+from collections.abc import Callable, Hashable
+from threading import RLock
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ensemblekit.contracts.arrays import Floats, Ints, Rows
+
+Value = TypeVar("Value")
+
+
+class Features:
+    """Rows of numbers, with a store for what is derived from them, such as bins.
+
+    Attributes:
+        n_levels: For each column, how many levels it has if it is categorical, and 0 if it is ordered.
+        names: The columns' names, or None if the user's data had none.
+        origin: The whole table of which this is a subset; itself otherwise.
+        weight: The user's sample weights, or None.
+        offset: What each row adds to its scores, or None.
+    """
+
+    def __init__(
+        self,
+        values: Any,
+        n_levels: Ints | None = None,
+        names: tuple[Any, ...] | None = None,
+        *,
+        weight: Floats | None = None,
+        offset: Floats | None = None,
+        source: Callable[[Ints | None, Ints | None], Any] | None = None,
+    ) -> None:
+        self.n_rows, self.n_columns = values.shape
+        self.n_levels = np.zeros(self.n_columns, np.int64) if n_levels is None else n_levels
+        self.names, self.weight, self.offset = names, weight, offset
+        self._source = source
+        self._subset: tuple[Features, Rows] | None = None
+        self._store: dict[Hashable, Any] = {"values": values}
+        self._lock = RLock()
+
+    def __len__(self) -> int:
+        return int(self.n_rows)
+
+    @property
+    def values(self) -> Any:
+        """(rows, columns) of float32 or float64: a read-only array, or a SciPy CSR array for sparse input.
+
+        NaN is missing. A categorical column holds the number of each row's level.
+        """
+        return self.derived("values", lambda: None, lambda values, rows: values[rows])
+
+    @property
+    def origin(self) -> "Features":
+        return self._subset[0].origin if self._subset else self
+
+    @property
+    def effective_rows(self) -> float:
+        """The number of rows, or of the rows that integer weights stand for."""
+        return len(self) if self.weight is None else self.derived("rows", lambda: max(len(self), self.weight.sum()))
+
+    def frame(self, rows: Ints | None = None, columns: Ints | None = None) -> Any:
+        """These rows and columns, by default all, as the user's kind of dataframe, or None if the user gave an array."""
+        if self._subset:
+            parent, own_rows = self._subset
+            numbers = np.arange(own_rows.start, own_rows.stop) if isinstance(own_rows, slice) else own_rows
+            return parent.frame(numbers if rows is None else numbers[rows], columns)
+        return self._source(rows, columns) if self._source else None
+
+    def take(self, rows: Rows) -> "Features":
+        """A subset, by row numbers or a slice. Nothing is copied until it is read."""
+        if isinstance(rows, slice):
+            rows = slice(*rows.indices(len(self))[:2])
+        subset = object.__new__(Features)
+        vars(subset).update(vars(self), _subset=(self, rows), _store={}, _lock=RLock())
+        subset.n_rows = rows.stop - rows.start if isinstance(rows, slice) else len(rows)
+        subset.weight = None if self.weight is None else self.weight[rows]
+        subset.offset = None if self.offset is None else self.offset[rows]
+        return subset
+
+    def derived(
+        self, key: Hashable, build: Callable[[], Value], take: Callable[[Value, Rows], Value] | None = None
+    ) -> Value:
+        """What `build` returns, computed once for each `key`.
+
+        If `take` is given and a table of which this is a subset has the value already, that one is cut down instead.
+        """
+        if key not in self._store:
+            with self._lock:
+                if key not in self._store:
+                    inherited = self._inherit(key, take) if take else None
+                    self._store[key] = build() if inherited is None else inherited
+        value: Value = self._store[key]
+        return value
+
+    def _inherit(self, key: Hashable, take: Callable[[Any, Rows], Any]) -> Any:
+        if not self._subset:
+            return None
+        parent, rows = self._subset
+        whole = parent._store[key] if key in parent._store else parent._inherit(key, take)
+        return None if whole is None else take(whole, rows)

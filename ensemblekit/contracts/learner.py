@@ -1,0 +1,23 @@
+"""Fit this sample."""
+
+from abc import ABC, abstractmethod
+
+from ensemblekit.contracts.context import Context
+from ensemblekit.contracts.features import Features
+from ensemblekit.contracts.member import Member
+from ensemblekit.contracts.part import Part
+from ensemblekit.contracts.sample import Sample
+
+
+class Learner(Part, ABC):
+    """Fits one member. If its members are `LeafMember`s, it gives the trait `"leaves"`."""
+
+    __slots__ = ()
+    kind = "learner"
+
+    @abstractmethod
+    def fit(self, sample: Sample, context: Context) -> Member:
+        """Fit `sample.response`. Several threads may call this at once."""
+
+    def prepare(self, features: Features, context: Context) -> None:
+        """Do once, with all threads, what every member needs. Keep the result with `features.derived`."""

@@ -1,0 +1,48 @@
+"""From scores to predictions."""
+
+from typing import Literal
+
+import numpy as np
+from attrs import field, frozen
+from scipy.special import expit, softmax
+
+from ensemblekit.contracts.arrays import Floats
+from ensemblekit.contracts.validators import number, one_of
+
+
+@frozen
+class Link:
+    """How scores become predictions. It is data, so predicting never needs a loss's code.
+
+    Attributes:
+        function: `"softmax"` gives a probability for each class, and takes a single score as the log-odds of two.
+            `"share"` scales scores to sum to 1. `"sort"` keeps quantiles from crossing.
+        scale: What the scores are multiplied by first.
+        columns: For `"exp"`, the scores that it applies to; None for all.
+    """
+
+    function: Literal["identity", "exp", "softmax", "share", "sort"] = field(
+        default="identity", validator=one_of("identity", "exp", "softmax", "share", "sort")
+    )
+    scale: float = field(default=1.0, validator=number(0, exclusive=True))
+    columns: tuple[int, ...] | None = None
+
+    def __call__(self, scores: Floats) -> Floats:
+        result = scores if self.scale == 1 else scores * self.scale
+        match self.function:
+            case "exp":
+                columns = slice(None) if self.columns is None else list(self.columns)
+                result = result.copy()
+                result[:, columns] = np.exp(np.minimum(result[:, columns], 700))
+            case "softmax":
+                result = expit(result * _BOTH_SIGNS) if result.shape[1] == 1 else softmax(result, axis=1)
+            case "share":
+                result = np.maximum(result, 0.0)
+                result[result.sum(axis=1) == 0] = 1
+                result /= result.sum(axis=1, keepdims=True)
+            case "sort":
+                result = np.sort(result, axis=1)
+        return result
+
+
+_BOTH_SIGNS = np.array([-1.0, 1.0])

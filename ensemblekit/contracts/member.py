@@ -1,0 +1,117 @@
+"""A fitted member of an ensemble."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Self
+
+import numpy as np
+from attrs import frozen
+
+from ensemblekit.contracts.arrays import Floats, Ints
+from ensemblekit.contracts.context import Context, Partition
+from ensemblekit.contracts.errors import PluginError
+from ensemblekit.contracts.features import Features
+from ensemblekit.contracts.sample import Sample
+from ensemblekit.contracts.workers import Workers
+
+
+class Member(ABC):
+    """What a learner returns. Only `predict` is required; the other methods are fast paths."""
+
+    __slots__ = ()
+
+    @abstractmethod
+    def predict(self, features: Features) -> Floats:
+        """(rows, outputs)."""
+
+    def outputs(self, features: Features, n_outputs: int) -> Floats:
+        """`predict`, checked. The engine calls this."""
+        outputs = np.asarray(self.predict(features), float)
+        outputs = outputs[:, None] if outputs.ndim == 1 else outputs
+        name, expected = type(self).__name__, (len(features), n_outputs)
+        if outputs.shape != expected:
+            raise PluginError(f"{name}.predict returned shape {outputs.shape}; it must be {expected}.")
+        if not np.isfinite(outputs).all():
+            raise PluginError(f"{name}.predict returned NaN or infinity. Does it handle missing values?")
+        return outputs
+
+    def add_to(self, total: Floats, features: Features, weight: float, workers: Workers) -> None:
+        """Add `weight` times the outputs to `total`, which is (rows, outputs)."""
+        total += weight * self.outputs(features, total.shape[1])
+
+    def as_label(self, codes: Floats) -> "Member":
+        """A member whose output is the row of `codes` for the class that this one scores highest."""
+        return LabelMember(self, codes)
+
+    def with_leaves(self, refit: "Callable[[LeafMember, int | None], Floats]") -> "Member":
+        """Replace leaf values by `refit(tree, output)`, where `output` is None for a tree that serves all outputs."""
+        raise PluginError(f"{type(self).__name__} has no leaves, though its learner gives the trait 'leaves'.")
+
+    def draw(self, features: Features) -> Floats:
+        """For each row, one value from the target's distribution there. Quantile forests need this."""
+        raise NotImplementedError
+
+    @property
+    def can_draw(self) -> bool:
+        return type(self).draw is not Member.draw
+
+    def detached(self) -> Self:
+        """The member without anything that it remembers of the training rows. This is what the model keeps."""
+        return self
+
+    @classmethod
+    def bundle(cls, members: Sequence[Self], weights: Floats) -> "Member | None":
+        """One faster member for the weighted sum of several, if there is one."""
+        return None
+
+
+class LeafMember(Member):
+    """A member that sorts rows into leaves and has a value for each. Steps may change those values.
+
+    Attributes:
+        values: (leaves, outputs).
+    """
+
+    __slots__ = ()
+    values: Floats
+
+    @abstractmethod
+    def leaves(self, features: Features) -> Ints:
+        """Each row's leaf."""
+
+    @abstractmethod
+    def with_values(self, values: Floats) -> Self:
+        """A copy with other values."""
+
+    def predict(self, features: Features) -> Floats:
+        return self.values.take(self.leaves(features), axis=0)
+
+    def as_label(self, codes: Floats) -> Member:
+        return self.with_values(codes[top_class(self.values)])
+
+    def with_leaves(self, refit: "Callable[[LeafMember, int | None], Floats]") -> Member:
+        return self.with_values(refit(self, None))
+
+    def leaf_sums(self, values: Floats, sample: Sample, context: Context) -> Floats:
+        """(leaves, columns): sums over the bag of `values`, which has a row for each training row."""
+        counts = np.ones(len(values)) if sample.counts is None else sample.counts.astype(float)
+        by = Partition(self.leaves(sample.features), len(self.values))
+        return np.column_stack([context.reductions.sum(column, counts, by) for column in values.T])
+
+
+@frozen(eq=False)
+class LabelMember(Member):
+    """Turns another member's scores for the classes into the code of the top one."""
+
+    member: Member
+    codes: Floats
+
+    def predict(self, features: Features) -> Floats:
+        return self.codes[top_class(self.member.outputs(features, len(self.codes)))]
+
+
+def top_class(shares: Floats) -> Ints:
+    """The highest of the last axis. Rounding noise doesn't break a tie: the first class wins."""
+    best = shares.max(axis=-1, keepdims=True)
+    top: Ints = np.argmax(shares >= best - 1e-10 * np.abs(best), axis=-1)
+    return top

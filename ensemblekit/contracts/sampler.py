@@ -1,0 +1,18 @@
+"""Which rows, with what weights, and which columns?"""
+
+from abc import ABC, abstractmethod
+
+from ensemblekit.contracts.context import Context
+from ensemblekit.contracts.part import Part
+from ensemblekit.contracts.sample import Sample
+
+
+class Sampler(Part, ABC):
+    """Chooses what one member sees."""
+
+    __slots__ = ()
+    kind = "sampler"
+
+    @abstractmethod
+    def sample(self, sample: Sample, context: Context) -> Sample:
+        """Return a changed sample, made with its `with_rows`, `with_columns` and `scaled`. Draw with `context.rng`."""

@@ -1,0 +1,64 @@
+"""attrs validators whose messages say what is allowed."""
+
+import math
+from collections.abc import Callable
+from numbers import Integral, Real
+from typing import Any
+
+from attrs import Attribute
+
+from ensemblekit.contracts.errors import RecipeError
+
+Validator = Callable[[Any, "Attribute[Any]", Any], None]
+
+
+def accepting(test: Callable[[Any], bool], allowed: str, *others: Any) -> Validator:
+    """Accept what passes `test`, described as `allowed`, and the values in `others`."""
+    wanted = " or ".join(filter(None, [allowed, *map(repr, others)]))
+
+    def validate(part: Any, attribute: "Attribute[Any]", value: Any) -> None:
+        if not test(value) and not any(isinstance(value, type(other)) and value == other for other in others):
+            raise RecipeError(f"{type(part).__name__}: {attribute.name} must be {wanted}, not {value!r}.")
+
+    return validate
+
+
+def is_number(value: Any, kind: type = Real) -> bool:
+    return isinstance(value, kind) and not isinstance(value, bool) and math.isfinite(value)  # type: ignore[arg-type]
+
+
+def one_of(*choices: Any) -> Validator:
+    """Accept only these values."""
+    return accepting(lambda _: False, "", *choices)
+
+
+def integer(least: int, *others: Any, most: float = math.inf) -> Validator:
+    """Accept an integer from `least` to `most`, or one of `others`."""
+    allowed = f"an integer of at least {least}" if most == math.inf else f"an integer from {least} to {most}"
+    return accepting(lambda value: is_number(value, Integral) and least <= value <= most, allowed, *others)
+
+
+def number(low: float, high: float = math.inf, *others: Any, exclusive: bool = False) -> Validator:
+    """Accept a finite number between `low` and `high`, or one of `others`."""
+    allowed = f"a number {'above' if exclusive else 'of at least'} {low}"
+    if high < math.inf:
+        allowed += f" and {'below' if exclusive else 'at most'} {high}"
+
+    def test(value: Any) -> bool:
+        return is_number(value) and (low < value < high if exclusive else low <= value <= high)
+
+    return accepting(test, allowed, *others)
+
+
+def share_or_count(*others: Any, least: int = 1) -> Validator:
+    """Accept a float in (0, 1], which is a share, an integer, which is a count, or one of `others`."""
+
+    def test(value: Any) -> bool:
+        return is_number(value) and (value >= least if isinstance(value, Integral) else 0 < value <= 1)
+
+    return accepting(test, f"a share in (0, 1] or a count of at least {least}", *others)
+
+
+def size_of(share_or_count: float, total: int, rounding: Callable[[float], int] = int) -> int:
+    """The count that a `share_or_count` parameter stands for; at least 1."""
+    return int(share_or_count) if isinstance(share_or_count, Integral) else max(1, rounding(share_or_count * total))

@@ -1,0 +1,86 @@
+"""The threads of one fit or prediction."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from typing import Any, Self, TypeVar
+
+import numpy as np
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def blocks(n_rows: int, size: int) -> list[slice]:
+    """Consecutive slices of rows. Keep `size` independent of the thread count, and results will be too."""
+    return [slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
+
+
+class Workers:
+    """A pool that lives for one `with` block, so that no thread outlasts a fit or meets a fork.
+
+    Attributes:
+        n_threads: How many threads may work at once, the caller's included.
+        cancelled: One flag, as an array that kernels can read. It is set when the fit fails or is interrupted.
+    """
+
+    def __init__(self, n_threads: int = 1) -> None:
+        self.n_threads = n_threads
+        self.cancelled = np.zeros(1, np.int64)
+        self._pool: ThreadPoolExecutor | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        if error:
+            self.cancelled[0] = 1
+        if self._pool:
+            self._pool.shutdown(cancel_futures=True)
+
+    def alone(self) -> "Workers":
+        """Workers for a job that already has a thread to itself."""
+        single = Workers()
+        single.cancelled = self.cancelled
+        return single
+
+    def check(self) -> None:
+        """Raise if the fit has been cancelled. Long loops call this."""
+        if self.cancelled[0]:
+            raise CancelledError
+
+    def start(self, work: Callable[..., Result], *arguments: Any) -> Future[Result]:
+        """Run `work` on another thread."""
+        self._pool = self._pool or ThreadPoolExecutor(self.n_threads, "ensemblekit")
+        return self._pool.submit(work, *arguments)
+
+    def map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        """Do short jobs. The caller takes part, so nothing waits for a thread to wake."""
+        if self.n_threads == 1 or len(items) <= 1:
+            return [work(item) for item in items]
+        results: list[Any] = [None] * len(items)
+        pending = iter(range(len(items)))
+
+        def drain() -> None:
+            for index in pending:
+                self.check()
+                results[index] = work(items[index])
+
+        helpers = [self.start(drain) for _ in range(min(self.n_threads, len(items)) - 1)]
+        drain()
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+        return results
+
+    def stream(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        """Do long jobs and yield their results in order. The caller only waits, so Ctrl-C reaches it at once."""
+        if self.n_threads == 1:
+            yield from map(work, items)
+            return
+        pending = [self.start(work, item) for item in items][::-1]
+        try:
+            while pending:
+                yield pending.pop().result()
+        finally:
+            for job in pending:
+                job.cancel()

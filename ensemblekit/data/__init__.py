@@ -1,0 +1,1 @@
+"""From the tables that users have to checked columns, and from those to bins."""

@@ -1,0 +1,122 @@
+"""What training learned about one column, and how later data is matched to that."""
+
+import re
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from attrs import frozen
+
+from ensemblekit.contracts import DataError, Floats
+from ensemblekit.data.raw import Levels, Numbers, Raw, as_levels, as_numbers
+
+LOOKS_NUMERIC = re.compile(r"\s*[-+(]?[$€£]?\s?[-+]?(\d[\d.,' ]*|[.,]\d+)([eE][-+]?\d+)?\s?[%$€£]?\)?\s*")
+LARGE_BATCH = 100  # rows; in fewer, unseen levels may be chance
+RARE_SHARE = 0.2  # if more of the training rows had a level to themselves, new levels are to be expected
+
+
+@frozen
+class Column:
+    """One column of the training data.
+
+    Attributes:
+        kind: `"categories"`, `"ordered categories"`, `"empty"`, or the unit of an ordered column.
+        levels: For categories, the values in the order of their numbers.
+        is_open_ended: Whether new levels are to be expected, as in an id column.
+    """
+
+    name: Any
+    kind: str = "numbers"
+    levels: tuple[Any, ...] = ()
+    is_open_ended: bool = False
+
+    @classmethod
+    def learn(cls, name: Any, raw: Raw, is_declared: bool, rows: Any) -> "Column":
+        """`rows` selects the rows that count."""
+        raw = raw._replace(values=raw.values[rows]) if isinstance(raw, Numbers) else raw._replace(codes=raw.codes[rows])
+        if _is_all_missing(raw):
+            return cls(name, "empty")
+        if isinstance(raw, Numbers) and not is_declared:
+            return cls(name, raw.unit)
+        raw = as_levels(raw)
+        counts = raw.counts()
+        if not is_declared and not raw.is_declared:
+            _refuse_numbers_as_text(name, raw, counts)
+        is_open_ended = bool(np.sum(counts == 1) > RARE_SHARE * counts.sum())
+        if raw.is_ordered:
+            return cls(name, "ordered categories", tuple(raw.levels), is_open_ended)
+        seen = {level for level, count in zip(raw.levels, counts, strict=True) if count}
+        return cls(
+            name, "categories", tuple(sorted(seen, key=lambda level: (isinstance(level, str), level))), is_open_ended
+        )
+
+    def encode(self, raw: Raw, refuse_unknown: bool = False) -> Floats:
+        """Each row's value, or the number of its level; NaN for missing and for an unseen level."""
+        if self.levels:
+            return self._level_numbers(as_levels(raw), refuse_unknown)
+        numbers = raw if isinstance(raw, Numbers) else as_numbers(raw)
+        if numbers and numbers.unit == self.kind:
+            return numbers.values
+        if self.kind == "empty" or _is_all_missing(raw):
+            return np.full(len(raw[0]), np.nan)
+        if numbers:
+            raise DataError(
+                f"Column {self.name!r} held {self.kind} in training, but now holds {numbers.unit}. Convert it."
+            )
+        assert isinstance(raw, Levels)
+        example = next((level for level in raw.levels if isinstance(level, str)), raw.levels[0])
+        raise DataError(
+            f"Column {self.name!r} held {self.kind} in training, but now holds text such as {example!r}. Convert it."
+        )
+
+    def _level_numbers(self, raw: Levels, refuse_unknown: bool) -> Floats:
+        numbers = [self._numbers.get(level) for level in raw.levels]
+        if None in numbers:
+            loose = self._loose_numbers
+            numbers = [
+                loose.get(_loosely(level)) if found is None else found
+                for level, found in zip(raw.levels, numbers, strict=True)
+            ]
+        if refuse_unknown and None in numbers and not self.is_open_ended:
+            counts, is_unseen = raw.counts(), np.array([found is None for found in numbers])
+            if counts.sum() >= LARGE_BATCH and counts[is_unseen].sum() > counts.sum() / 2:
+                examples = [raw.levels[index] for index in np.argsort(-counts * is_unseen)[: min(3, is_unseen.sum())]]
+                raise DataError(
+                    f"Most rows of column {self.name!r} have levels that training never saw, such as {examples}; it saw "
+                    f"{list(self.levels[:3])} and the like. Recode them, or set on_unknown='missing' to treat them as missing."
+                )
+        return raw.spread([np.nan if found is None else found for found in numbers])
+
+    @cached_property
+    def _numbers(self) -> dict[Any, int]:
+        return {level: number for number, level in enumerate(self.levels)}
+
+    @cached_property
+    def _loose_numbers(self) -> dict[str, int | None]:
+        """By spelling without case or outer spaces; None where two levels share one."""
+        numbers: dict[str, int | None] = {}
+        for number, level in enumerate(self.levels):
+            numbers[_loosely(level)] = None if _loosely(level) in numbers else number
+        return numbers
+
+
+def _loosely(level: Any) -> str:
+    return str(level).strip().casefold()
+
+
+def _is_all_missing(raw: Raw) -> bool:
+    if isinstance(raw, Levels):
+        return not len(raw.codes) or bool(raw.codes.max() < 0)
+    return bool(np.isnan(raw.values[:1]).all() and np.isnan(raw.values).all())
+
+
+def _refuse_numbers_as_text(name: Any, raw: Levels, counts: Any) -> None:
+    is_numeric = np.array([not isinstance(level, str) or bool(LOOKS_NUMERIC.fullmatch(level)) for level in raw.levels])
+    is_numeric &= counts > 0
+    if counts[is_numeric].sum() > counts.sum() / 2 or is_numeric.sum() > max(10, np.count_nonzero(counts) / 2):
+        texts = [level for level in raw.levels if isinstance(level, str)] or raw.levels
+        example = next((text for text in texts if not re.fullmatch(r"-?\d+(\.\d+)?", str(text))), texts[0])
+        raise DataError(
+            f"Column {name!r} is mostly numbers but holds text, such as {example!r}. Convert it to numbers, with "
+            f"missing values as NaN or None; or, if these are categories, pass categorical_features=[{name!r}]."
+        )

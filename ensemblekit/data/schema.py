@@ -1,0 +1,164 @@
+"""The columns that a model was trained on, and reading any table as those columns."""
+
+from functools import cached_property, partial
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from attrs import frozen
+from scipy.sparse import issparse
+
+from ensemblekit.contracts import DataError, Features, Floats, Ints
+from ensemblekit.data.columns import Column
+from ensemblekit.data.sources import Source
+from ensemblekit.kernels import read_only
+
+MAX_ROWS, MAX_COLUMNS = 2**30, 2**24
+
+
+@frozen(eq=False)
+class Schema:
+    """Columns by name or position.
+
+    Attributes:
+        has_names: Whether tables with names are matched by name.
+        offset: The column that is added to the scores, if any.
+        backend: The dataframe library of the training data, or "".
+    """
+
+    columns: tuple[Column, ...]
+    has_names: bool
+    offset: int | None = None
+    backend: str = ""
+
+    @classmethod
+    def learn(
+        cls, source: Source, categorical: Any, offset: Any, rows: Ints | None, weight: Floats | None
+    ) -> tuple["Schema", Features]:
+        """The schema and the features of the training data. Only `rows` count, if they are given."""
+        _check_size(source)
+        declared, kept = _declared_columns(categorical, source), slice(None) if rows is None else rows
+        if source.matrix is not None and not declared:
+            columns, values = [Column(source.name(index)) for index in range(source.n_columns)], source.matrix
+        elif issparse(source.matrix):
+            raise DataError("A sparse matrix can't have categorical_features. Pass a dataframe, or one-hot columns.")
+        else:
+            columns, values = [], np.empty((source.n_rows, source.n_columns), order="F")
+            for index in range(source.n_columns):
+                raw = source.column(index)
+                columns.append(Column.learn(source.name(index), raw, index in declared, kept))
+                values[:, index] = columns[-1].encode(raw)
+        frame = source.frame("")
+        offset = None if offset is None else _position(offset, source, "offset")
+        schema = cls(
+            tuple(columns), source.names is not None, offset, "" if frame is None else frame.implementation.value
+        )
+        return schema, schema._features(values, source, rows, weight)
+
+    def read(
+        self, source: Source, model: str, refuse_unknown: bool, rows: Ints | None = None, weight: Floats | None = None
+    ) -> Features:
+        """Any table with the same columns, as features."""
+        positions = self._positions(source, model)
+        if source.matrix is not None and self._is_plain:
+            values = source.matrix if positions is None else source.matrix[:, positions]
+        else:
+            values = np.empty((source.n_rows, len(self.columns)), order="F")
+            for index, column in enumerate(self.columns):
+                values[:, index] = column.encode(
+                    source.column(positions[index] if positions else index), refuse_unknown
+                )
+        return self._features(values, source, rows, weight)
+
+    @cached_property
+    def names(self) -> tuple[Any, ...] | None:
+        return tuple(column.name for column in self.columns) if self.has_names else None
+
+    @cached_property
+    def n_levels(self) -> Ints:
+        return np.array([len(column.levels) * (column.kind == "categories") for column in self.columns], np.int64)
+
+    @cached_property
+    def _is_plain(self) -> bool:
+        return all(column.kind == "numbers" for column in self.columns)
+
+    def _positions(self, source: Source, model: str) -> list[int] | None:
+        """Where each of our columns is in the source; None if they are in place."""
+        if self.names is None or source.names is None:
+            if source.n_columns != len(self.columns):
+                raise DataError(
+                    f"X has {source.n_columns} features, but {model} is expecting {len(self.columns)} features as input."
+                )
+            return None
+        if source.names == self.names:
+            return None
+        found = {name: index for index, name in enumerate(source.names)}
+        if missing := [name for name in self.names if name not in found]:
+            raise DataError(f"X lacks {len(missing)} of the training columns: {', '.join(map(repr, missing[:10]))}.")
+        return [found[name] for name in self.names]
+
+    def _features(self, values: Any, source: Source, rows: Ints | None, weight: Floats | None) -> Features:
+        values = values if rows is None else values[rows]
+        return Features(
+            values if issparse(values) else read_only(values),
+            self.n_levels,
+            self.names,
+            weight=weight,
+            offset=self._offset_values(values),
+            source=partial(self._frame, source, rows) if self.backend else None,
+        )
+
+    def _offset_values(self, values: Any) -> Floats | None:
+        if self.offset is None:
+            return None
+        offset, column = values[:, [self.offset]], self.columns[self.offset]
+        offset = np.array(offset.toarray() if issparse(offset) else offset, float)[:, 0]
+        if column.kind != "numbers":
+            raise DataError(f"The offset column {column.name!r} must hold numbers, not {column.kind}.")
+        if not np.isfinite(offset).all():
+            row = int(np.argmin(np.isfinite(offset)))
+            raise DataError(f"The offset column {column.name!r} must be finite, but row {row} has {offset[row]}.")
+        return offset
+
+    def _frame(self, source: Source, kept: Ints | None, rows: Ints | None, columns: Ints | None) -> Any:
+        frame = source.frame(self.backend)
+        if frame is None or self.names is None:
+            raise DataError("A member of this model was trained on a dataframe, so X must be one too.")
+        rows = rows if kept is None else kept if rows is None else kept[rows]
+        frame = frame[
+            :,
+            [
+                frame.columns.index(self.names[index])
+                for index in (range(len(self.names)) if columns is None else columns)
+            ],
+        ]
+        return (frame if rows is None else frame[rows]).to_native()
+
+
+def _check_size(source: Source) -> None:
+    shape = source.n_rows, source.n_columns
+    if not source.n_rows:
+        raise DataError(f"X has no rows: found 0 sample(s) (shape={shape}) while a minimum of 1 is required.")
+    if not source.n_columns:
+        raise DataError(f"X has no columns: found 0 feature(s) (shape={shape}) while a minimum of 1 is required.")
+    if source.n_rows > MAX_ROWS or source.n_columns > MAX_COLUMNS:
+        raise DataError(f"X has shape {shape}, and the limits are {MAX_ROWS:,} rows and {MAX_COLUMNS:,} columns.")
+
+
+def _declared_columns(categorical: Any, source: Source) -> set[int]:
+    if categorical is None or (isinstance(categorical, str) and categorical == "from_dtype"):
+        return set()
+    listed = [categorical] if np.ndim(categorical) == 0 and not isinstance(categorical, set) else list(categorical)
+    if listed and all(isinstance(item, bool | np.bool_) for item in listed):
+        if len(listed) != source.n_columns:
+            raise DataError(f"categorical_features has {len(listed)} booleans for {source.n_columns} columns.")
+        return set(np.flatnonzero(listed).tolist())
+    return {_position(column, source, "categorical_features") for column in listed}
+
+
+def _position(column: Any, source: Source, parameter: str) -> int:
+    if source.names and column in source.names:
+        return source.names.index(column)
+    if isinstance(column, Integral) and -source.n_columns <= int(column) < source.n_columns:
+        return int(column) % source.n_columns
+    raise DataError(f"{parameter} names the column {column!r}, which X doesn't have.")

@@ -1,0 +1,113 @@
+"""AdaBoost's presets."""
+
+from typing import Any
+
+import numpy as np
+
+from ensemblekit.combiners import Median, WeightedSum
+from ensemblekit.contracts import Floats
+from ensemblekit.estimators.base import Facts
+from ensemblekit.estimators.classifier import BaseClassifier
+from ensemblekit.estimators.common import Common, ForClasses, as_recipe_field, choice, parameters, positional
+from ensemblekit.estimators.members import as_learner
+from ensemblekit.estimators.regressor import BaseRegressor
+from ensemblekit.estimators.stopping import Stoppable
+from ensemblekit.learners import Cart, Stump
+from ensemblekit.losses import Exponential, WeightedSquared
+from ensemblekit.orchestration import Stagewise
+from ensemblekit.samplers import Bootstrap, Reweight
+from ensemblekit.steps import Drucker, LineSearch, Newton, PerLeaf
+
+
+@parameters
+class AdaBoost(Stoppable, Common):
+    """Parameters of both AdaBoost presets.
+
+    Attributes:
+        estimator: A learner, its name, or any scikit-learn estimator. None is a stump for classes, and a tree of
+            depth 3 for amounts.
+        n_estimators: The most members.
+        learning_rate: What each member's weight is multiplied by.
+        resample: Fit each member to rows drawn by weight, instead of to the weights.
+        on_failure: When a member is no better than chance, `"stop"`; or `"reset"` the weights and draw again.
+    """
+
+    estimator: Any = positional(None)
+    n_estimators: int = 50
+    learning_rate: float = 1.0
+    resample: bool = False
+    on_failure: str = "stop"
+
+    @property
+    def estimator_errors_(self) -> Floats:
+        """Each member's weighted error."""
+        history = self.history_  # type: ignore[attr-defined]
+        if "error" not in history:
+            raise AttributeError("Only members that output labels have a weighted error.")
+        return np.asarray(history["error"][: self.n_estimators_])  # type: ignore[attr-defined]
+
+    def _boosting(self, facts: Facts, default_learner: Any, **parts: Any) -> Stagewise:
+        return Stagewise(
+            learner=default_learner if self.estimator is None else as_learner(self.estimator, facts),
+            sampler=as_recipe_field([Reweight(), *choice("resample", self.resample, {True: [Bootstrap()], False: []})]),
+            n_estimators=self.n_estimators,
+            learning_rate=self.learning_rate,
+            init="zero",
+            early_stopping=self._stopping(facts),
+            **parts,
+        )
+
+
+@parameters
+class AdaBoostClassifier(AdaBoost, ForClasses, BaseClassifier):
+    """AdaBoost; with more than two classes, SAMME.
+
+    Attributes:
+        algorithm: `"discrete"` (also `"SAMME"`) for members that vote, `"real"` for leaves that hold half the
+            log-odds, or `"gentle"` for leaves that hold a Newton step.
+
+    >>> X, y = [[x] for x in range(10)], [1, 1, 1, -1, -1, -1, 1, 1, 1, -1]
+    >>> AdaBoostClassifier(n_estimators=3).fit(X, y).estimator_weights_.round(4)
+    array([0.4236, 0.6496, 0.752 ])
+    """
+
+    algorithm: str = "discrete"
+
+    def build_recipe(self, facts: Facts) -> Stagewise:
+        discrete = LineSearch(on_failure=self.on_failure), "label"  # type: ignore[arg-type]
+        ways = {"discrete": discrete, "SAMME": discrete, "real": (PerLeaf(), "value"), "gentle": (Newton(), "value")}
+        step, output = choice("algorithm", self.algorithm, ways)
+        return self._boosting(facts, Stump(), loss=Exponential(), step=step, output=output, combiner=WeightedSum())
+
+    @property
+    def training_error_bound_(self) -> Floats:
+        """After each round, the product of the weights' normalisers: ∏ 2√(ε(1 - ε)) at a learning rate of 1."""
+        if self.n_classes_ != 2 or self.ensemble_.restart:
+            raise AttributeError("The training-error bound holds for two classes, without resets.")
+        errors, weights = self.estimator_errors_, np.minimum(self.estimator_weights_, 700)
+        logs = np.cumsum(np.log((1 - errors) * np.exp(-weights) + errors * np.exp(weights)))
+        return np.exp(np.minimum(logs, 700))
+
+
+@parameters
+class AdaBoostRegressor(AdaBoost, BaseRegressor):
+    """Drucker's AdaBoost.R2, which predicts the members' weighted median.
+
+    Attributes:
+        loss: How a row's relative error counts: `"linear"`, `"square"` or `"exponential"`.
+
+    >>> AdaBoostRegressor(resample=False).fit([[1], [2], [8], [9]], [1.0, 1.0, 5.0, 5.0]).predict([[7]])
+    array([5.])
+    """
+
+    loss: str = "linear"
+    resample: bool = True
+
+    def build_recipe(self, facts: Facts) -> Stagewise:
+        step = Drucker(loss=self.loss, on_failure=self.on_failure)  # type: ignore[arg-type]
+        return self._boosting(facts, Cart(max_depth=3), loss=WeightedSquared(), step=step, combiner=Median())
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = False
+        return tags

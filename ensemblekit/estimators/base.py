@@ -1,0 +1,293 @@
+"""What every estimator shares: fitting a recipe, and the fitted attributes."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from attrs import fields
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+
+from ensemblekit import registry
+from ensemblekit.contracts import Array, Context, DataError, Features, Floats, Member, Part, RecipeError, Task, Workers
+from ensemblekit.data.schema import Schema
+from ensemblekit.data.sources import read_table
+from ensemblekit.estimators.inputs import Given, Options, seed_from, split_side, thread_count
+from ensemblekit.estimators.parameters import split_nested, with_params
+from ensemblekit.estimators.progress import progress_bar
+from ensemblekit.orchestration import Ensemble, Parallel, Recipe, Run
+from ensemblekit.orchestration.ensemble import ROWS_PER_BLOCK
+from ensemblekit.orchestration.reductions import LocalReductions
+from ensemblekit.orchestration.run import Outcome, Rowset
+
+PART_KINDS = {
+    "recipe": "recipe",
+    "estimator": "learner",
+    "final_estimator": "learner",
+    "loss": "loss",
+    "criterion": "criterion",
+}
+
+
+class Facts(NamedTuple):
+    """What a preset may take into account when it builds its recipe."""
+
+    task: Task
+    has_groups: bool = False
+    has_validation: bool = False
+
+
+class Target(NamedTuple):
+    """A checked target, with the weights that go with it and the attributes that describe it."""
+
+    values: Array
+    given: Given
+    task: Task
+    attributes: dict[str, Any]
+
+
+class BaseEnsemble(BaseEstimator):
+    """Fits the recipe that `build_recipe` returns.
+
+    Attributes:
+        recipe_: The recipe that was fitted.
+        ensemble_: The fitted ensemble.
+        schema_: The training columns.
+    """
+
+    # Defaults for the parameters that an estimator doesn't take.
+    categorical_features: Any = None
+    class_weight: Any = None
+    offset: Any = None
+    cv: Any = None
+    oob_score: Any = False
+    on_unknown: str = "error"
+    warm_start: bool = False
+    callbacks: Any = None
+    n_jobs: int | None = None
+    random_state: Any = None
+    verbose: int = 0
+
+    recipe_: Recipe
+    ensemble_: Ensemble
+    schema_: Schema
+
+    def build_recipe(self, facts: Facts) -> Any:
+        """The recipe that the parameters describe."""
+        raise NotImplementedError
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+        **side: Any,
+    ) -> Self:
+        """Train. If this fails or is interrupted, an earlier fit stays as it was.
+
+        Args:
+            X: An array, a sparse matrix, a pandas, polars or Arrow table, or a list of dicts.
+            y: The labels or targets.
+            sample_weight: A weight for each row. A row of weight 0 is as if deleted.
+            groups: Each row's group. Bags, folds and validation splits keep a group's rows together.
+            X_val: Rows for early stopping, the history and prediction intervals. Training never sees them.
+            y_val: Their targets.
+            sample_weight_val: Their weights.
+            **side: Other per-row data, which parts read from `context.side`. Add `_val` to a name for the
+                validation rows.
+        """
+        options = Options(**{field.name: getattr(self, field.name) for field in fields(Options)})
+        previous = self.ensemble_ if options.warm_start and self.__sklearn_is_fitted__() else None
+        side, validation_side = split_side(side)
+        target = self._read_target(Given.read(X, y, sample_weight, {**side, "groups": groups}), None)
+        schema, features = self._read_features(target.given, self.schema_ if previous else None)
+        task = Task(target.task.n_classes, target.task.n_targets, schema.offset is not None)
+        recipe = self._checked_recipe(Facts(task, groups is not None, X_val is not None))
+        if previous:
+            self._check_warm_start(recipe, target)
+        with (
+            Workers(thread_count(options.n_jobs)) as workers,
+            progress_bar(type(self).__name__, bool(self.verbose)) as bar,
+        ):
+            seed = previous.seed if previous else seed_from(self.random_state)
+            context = Context(
+                task=task, weight=np.empty(0), reductions=LocalReductions(), seed=seed, cv=self.cv, workers=workers
+            )
+            data = _rowset(target, features, schema, context)
+            validation = None
+            if X_val is not None or y_val is not None:
+                if X_val is None:
+                    raise DataError("y_val was given without X_val.")
+                held = self._read_target(Given.read(X_val, y_val, sample_weight_val, validation_side, "_val"), target)
+                validation = _rowset(held, self._read_features(held.given, schema)[1], schema, context)
+            recipe.prepare(features, data.context)
+            run = Run(
+                validation=validation,
+                callbacks=[*(options.callbacks or ()), *bar],
+                previous=previous,
+                wants_held_out=bool(options.oob_score) or self._wants_held_out(recipe),
+                classes=target.attributes.get("classes_"),
+                wants_training_loss=bool(options.callbacks or bar or validation or recipe.stops_early),
+            )
+            outcome = recipe.run(data, run)
+        if outcome.ensemble.failed:
+            raise DataError(
+                f"No ensemble could be fitted: {outcome.ensemble.stop_reason}. Use a stronger learner or other columns."
+            )
+        fitted = {"recipe_": recipe, "ensemble_": outcome.ensemble, "schema_": schema, **target.attributes}
+        fitted |= self._judge(outcome, validation, target)
+        for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
+            delattr(self, name)
+        vars(self).update(fitted)
+        return self
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of columns in training."""
+        return len(self._fitted().schema_.columns)
+
+    @property
+    def feature_names_in_(self) -> Array:
+        """The training columns' names, if they were text."""
+        names = self._fitted().schema_.names
+        if not names or not all(isinstance(name, str) for name in names):
+            raise AttributeError("feature_names_in_ needs training data whose columns are named with text.")
+        return np.array(names, object)
+
+    @property
+    def members_(self) -> tuple[Member, ...]:
+        """The fitted members."""
+        return self._fitted().ensemble_.members
+
+    @property
+    def n_estimators_(self) -> int:
+        """How many members were kept."""
+        return len(self.members_)
+
+    @property
+    def estimator_weights_(self) -> Floats:
+        """Each member's weight, with the learning rate applied."""
+        return self._fitted().ensemble_.weights.copy()
+
+    @property
+    def history_(self) -> dict[str, Floats]:
+        """Numbers for each round, such as `error`, `alpha`, `training_loss` and `validation_loss`."""
+        return {name: np.array(values) for name, values in sorted(self._fitted().ensemble_.history.items())}
+
+    @property
+    def stop_reason_(self) -> str | None:
+        """Why the fit ended before `n_estimators`, or None."""
+        return self._fitted().ensemble_.stop_reason
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. Nested ones, such as `recipe__learner__max_depth`, replace the immutable parts."""
+        plain, nested = split_nested(params)
+        super().set_params(**plain)
+        for name, inner in nested.items():
+            current = getattr(self, name, None)
+            if isinstance(current, Part) or (isinstance(current, str) and name in PART_KINDS):
+                setattr(self, name, with_params(current, PART_KINDS.get(name), inner))
+            else:
+                super().set_params(**{f"{name}__{key}": value for key, value in inner.items()})
+        return self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "ensemble_" in vars(self)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags
+
+    def _read_target(self, given: Given, training: Target | None) -> Target:
+        raise NotImplementedError
+
+    def _judge(self, outcome: Outcome, validation: Rowset | None, target: Target) -> dict[str, Any]:
+        """Fitted attributes that come from rows which the members did not see."""
+        raise NotImplementedError
+
+    def _wants_held_out(self, recipe: Recipe) -> bool:
+        return False
+
+    def _fitted(self) -> Self:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        return self
+
+    def _features(self, X: Any) -> Features:
+        return self._fitted().schema_.read(read_table(X), type(self).__name__, self.on_unknown == "error")
+
+    def _scores(self, X: Any) -> Floats:
+        features = self._features(X)
+        if len(features) <= ROWS_PER_BLOCK:
+            return self.ensemble_.scores(features)
+        with Workers(thread_count(self.n_jobs)) as workers:
+            return self.ensemble_.scores(features, workers)
+
+    def _staged_scores(self, X: Any) -> Iterator[Floats]:
+        features = self._features(X)
+        if "fitted" in self.ensemble_.combiner.gives:
+            raise RecipeError("A trained combiner needs all its members, so there are no staged predictions.")
+        return self.ensemble_.staged_scores(features)
+
+    def _read_features(self, given: Given, schema: Schema | None) -> tuple[Schema, Features]:
+        weight = given.kept(given.weight)
+        weight = None if weight is None or np.all(weight == 1) else weight
+        if schema is None:
+            return Schema.learn(given.source, self.categorical_features, self.offset, given.rows, weight)
+        return schema, schema.read(given.source, type(self).__name__, self.on_unknown == "error", given.rows, weight)
+
+    def _checked_recipe(self, facts: Facts) -> Recipe:
+        recipe = registry.resolve("recipe", self.build_recipe(facts))
+        if not isinstance(recipe, Recipe):
+            raise RecipeError(f"{recipe!r} is a learner, not a recipe. Put it in Stagewise(...) or Parallel(...).")
+        if facts.task.has_offset and "offset" not in recipe.gives:
+            raise RecipeError(
+                "An offset is added to a loss's scores, so it needs a Stagewise recipe, such as gradient boosting."
+            )
+        if self.oob_score and not (isinstance(recipe, Parallel) and recipe.sampler):
+            raise RecipeError(
+                "oob_score needs a Parallel recipe whose sampler leaves rows out, such as bootstrap=True."
+            )
+        return recipe
+
+    def _check_warm_start(self, recipe: Any, target: Target) -> None:
+        old, size = self.recipe_, recipe.n_estimators
+        if size is not None and size < self.n_estimators_:
+            raise RecipeError(
+                f"warm_start can only add members, but n_estimators={size} and the model has {self.n_estimators_}."
+            )
+        if type(recipe) is not type(old) or repr(getattr(recipe, "loss", None)) != repr(getattr(old, "loss", None)):
+            raise RecipeError("warm_start needs the same kind of recipe and the same loss as before.")
+        for name, value in target.attributes.items():
+            if not np.array_equal(value, getattr(self, name)):
+                raise DataError(
+                    f"warm_start needs the same target as before, but {name} was {getattr(self, name)} and is now {value}."
+                )
+
+
+def _rowset(target: Target, features: Features, schema: Schema, context: Context) -> Rowset:
+    columns = None if schema.offset is None else np.delete(np.arange(features.n_columns), schema.offset)
+    if columns is not None and not len(columns):
+        raise DataError("X has no column besides the offset.")
+    return target.given.rowset(features, target.values, columns, context)
+
+
+def out_of_bag(outcome: Outcome, given: Given) -> tuple[Floats, Any]:
+    """Out-of-bag predictions for all the user's rows, and which of the training rows have one."""
+    assert outcome.predictions is not None
+    is_seen = ~np.isnan(outcome.predictions[:, 0])
+    if not is_seen.any():
+        raise DataError("No row was ever out of bag, so there is no oob_score. Use more members or smaller samples.")
+    predictions = np.full((given.source.n_rows, outcome.predictions.shape[1]), np.nan)
+    predictions[slice(None) if given.rows is None else given.rows] = outcome.predictions
+    return predictions, is_seen
+
+
+def weighted_metric(metric: Any, y: Array, predicted: Array, weight: Floats) -> float:
+    return float(metric(y, predicted) if np.all(weight == 1) else metric(y, predicted, sample_weight=weight))

@@ -1,0 +1,123 @@
+"""The classifiers' side of an estimator: labels in, probabilities out."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
+
+from ensemblekit.contracts import Array, DataError, Floats, Ints, RecipeError, Task
+from ensemblekit.contracts.validators import is_number
+from ensemblekit.data.targets import check_classes, read_labels
+from ensemblekit.estimators.base import BaseEnsemble, Target, out_of_bag, weighted_metric
+from ensemblekit.estimators.inputs import Given
+from ensemblekit.orchestration.run import Outcome, Rowset
+
+
+class BaseClassifier(ClassifierMixin, BaseEnsemble):
+    """What every classifier offers.
+
+    Attributes:
+        classes_: The labels, sorted, as they were given.
+        oob_score_: With `oob_score`, the accuracy or the given metric on the out-of-bag predictions.
+        oob_decision_function_: With `oob_score`, those probabilities; NaN for a row that was never out of bag.
+    """
+
+    classes_: Array
+
+    def predict(self, X: Any) -> Array:
+        """The most probable label for each row."""
+        return self._labels(self.predict_proba(X))
+
+    def predict_proba(self, X: Any) -> Floats:
+        """(rows, classes), in the order of `classes_`."""
+        scores = self._scores(X)
+        return self.ensemble_.link(scores)
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        """The logarithm of `predict_proba`."""
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
+
+    def decision_function(self, X: Any) -> Floats:
+        """The scores before the link: (rows, classes), or for two classes one that is positive for the second."""
+        return _decisions(self._scores(X))
+
+    def staged_predict(self, X: Any) -> Iterator[Array]:
+        """`predict` after each member."""
+        return map(self._labels, self.staged_predict_proba(X))
+
+    def staged_predict_proba(self, X: Any) -> Iterator[Floats]:
+        """`predict_proba` after each member."""
+        return map(self._fitted().ensemble_.link, self._staged_scores(X))
+
+    def staged_decision_function(self, X: Any) -> Iterator[Floats]:
+        """`decision_function` after each member."""
+        return map(_decisions, self._staged_scores(X))
+
+    @property
+    def n_classes_(self) -> int:
+        """The number of classes."""
+        return len(self._fitted().classes_)
+
+    def _labels(self, probabilities: Floats) -> Array:
+        return self.classes_.take(probabilities.argmax(axis=1))
+
+    def _read_target(self, given: Given, training: Target | None) -> Target:
+        classes, codes = read_labels(given.y, "y" + given.suffix, given.source.n_rows, given.rows)
+        if training:
+            classes, codes = (
+                training.attributes["classes_"],
+                _numbers_in(classes, training.attributes["classes_"])[codes],
+            )
+        else:
+            check_classes(classes, len(codes))
+        if self.class_weight is not None:
+            # Validation rows are weighted like the training rows, so that both measure one loss.
+            factors = training.attributes["class_weight_"] if training else self._class_factors(classes, codes, given)
+            weight = np.ones(given.source.n_rows) if given.weight is None else given.weight.copy()
+            weight[slice(None) if given.rows is None else given.rows] *= factors[codes]
+            codes, given = codes[factors[codes] > 0], given._replace(weight=weight)
+        attributes = {"classes_": classes} | ({} if self.class_weight is None else {"class_weight_": factors})
+        return Target(codes, given, Task(len(classes)), attributes)
+
+    def _class_factors(self, classes: Array, codes: Ints, given: Given) -> Floats:
+        if isinstance(self.class_weight, str) and self.class_weight == "balanced":
+            totals: Floats = np.bincount(codes, given.kept(given.weight)).astype(float)
+            return totals.mean() / totals
+        if not isinstance(self.class_weight, Mapping) or not all(
+            is_number(w) and w >= 0 for w in self.class_weight.values()
+        ):
+            raise RecipeError(
+                f"class_weight must be 'balanced' or a dict from labels to weights of at least 0, not {self.class_weight!r}."
+            )
+        labels = classes.tolist()
+        unknown = [label for label in self.class_weight if label not in labels]
+        if unknown and any(label not in self.class_weight for label in labels):  # else a fold merely lacks a class
+            raise DataError(f"class_weight names {unknown}, but the classes are {labels}.")
+        factors = np.array([self.class_weight.get(label, 1.0) for label in labels], float)
+        if not factors.any():
+            raise DataError("class_weight is zero for every class.")
+        return factors
+
+    def _judge(self, outcome: Outcome, validation: Rowset | None, target: Target) -> dict[str, Any]:
+        if not self.oob_score:
+            return {}
+        assert outcome.judged is not None and outcome.predictions is not None
+        (predictions, is_seen), classes = out_of_bag(outcome, target.given), target.attributes["classes_"]
+        metric = self.oob_score if callable(self.oob_score) else accuracy_score
+        y, predicted = classes[target.values[is_seen]], classes[outcome.predictions[is_seen].argmax(axis=1)]
+        score = weighted_metric(metric, y, predicted, outcome.judged.row_weight[is_seen])
+        return {"oob_decision_function_": predictions, "oob_score_": score}
+
+
+def _decisions(scores: Floats) -> Floats:
+    return scores if scores.shape[1] > 2 else scores[:, 0] if scores.shape[1] == 1 else scores[:, 1] - scores[:, 0]
+
+
+def _numbers_in(labels: Array, classes: Array) -> Ints:
+    numbers = {label: number for number, label in enumerate(classes.tolist())}
+    if unknown := [label for label in labels.tolist() if label not in numbers]:
+        raise DataError(f"y_val has labels that y lacks: {unknown[:5]}. The classes are {classes.tolist()[:20]}.")
+    return np.array([numbers[label] for label in labels.tolist()])

@@ -1,0 +1,77 @@
+"""Parameters that several estimators share.
+
+Estimators are dataclasses, which gives scikit-learn the explicit `__init__` that it reads without repeating it.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any, TypeVar, dataclass_transform
+
+from ensemblekit.contracts import RecipeError, Sampler
+from ensemblekit.samplers import Bootstrap, ByGroup, Subsample
+
+Kind = TypeVar("Kind", bound=type)
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False, field_specifiers=(field,))
+def parameters(cls: Kind) -> Kind:
+    return dataclass(kw_only=True, repr=False, eq=False)(cls)  # type: ignore[return-value]
+
+
+def positional(default: Any) -> Any:
+    return field(default=default, kw_only=False)
+
+
+@parameters
+class Common:
+    """Parameters of every estimator.
+
+    Attributes:
+        categorical_features: Columns to treat as unordered categories beside those of a text or categorical type:
+            names, positions, or a boolean mask.
+        on_unknown: `"error"` refuses a large batch in which most of a column's levels are new; `"missing"` treats
+            them as missing, as a few new levels always are.
+        warm_start: Add members to the fitted model when `fit` is called again.
+        callbacks: Functions that get a `Progress` after each member, and return True to stop.
+        n_jobs: Threads. None is every core that the process may use. The model doesn't depend on it.
+        random_state: The seed of every random draw.
+        verbose: Show a progress bar.
+    """
+
+    categorical_features: Any = None
+    on_unknown: str = "error"
+    warm_start: bool = False
+    callbacks: Any = None
+    n_jobs: int | None = None
+    random_state: Any = None
+    verbose: int = 0
+
+
+@parameters
+class ForClasses:
+    """Parameters of every classifier.
+
+    Attributes:
+        class_weight: `"balanced"`, or a dict from labels to weights. It multiplies the sample weights.
+    """
+
+    class_weight: Any = None
+
+
+def choice(name: str, value: Any, options: dict[Any, Any]) -> Any:
+    """The option that a preset's parameter names."""
+    if not isinstance(value, str | bool) or value not in options:
+        raise RecipeError(f"{name} must be {' or '.join(map(repr, options))}, not {value!r}.")
+    return options[value]
+
+
+def row_samplers(size: Any, replace: Any, has_groups: bool) -> list[Sampler]:
+    """Draw groups where there are any, or rows that are out of bag would have relatives in it."""
+    replace = choice("bootstrap", bool(replace) if replace in (0, 1) else replace, {True: True, False: False})
+    size = 1.0 if size is None else size
+    if not replace and isinstance(size, float) and size == 1:
+        return []
+    return [ByGroup(size, replace=replace) if has_groups else Bootstrap(size) if replace else Subsample(size)]
+
+
+def as_recipe_field(samplers: list[Sampler]) -> Any:
+    return samplers if len(samplers) > 1 else samplers[0] if samplers else None

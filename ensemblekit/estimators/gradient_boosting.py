@@ -1,0 +1,135 @@
+"""Gradient boosting's presets."""
+
+from typing import Any
+
+from ensemblekit import registry
+from ensemblekit.combiners import WeightedSum
+from ensemblekit.contracts import Loss
+from ensemblekit.criteria import SquaredError
+from ensemblekit.estimators.base import Facts
+from ensemblekit.estimators.classifier import BaseClassifier
+from ensemblekit.estimators.common import Common, ForClasses, as_recipe_field, choice, parameters, row_samplers
+from ensemblekit.estimators.regressor import BaseRegressor
+from ensemblekit.estimators.stopping import Stoppable
+from ensemblekit.estimators.trees import TreeControls
+from ensemblekit.learners import PerOutput
+from ensemblekit.losses import Huber, Quantile, Tweedie
+from ensemblekit.orchestration import Stagewise
+from ensemblekit.samplers import Reweight, Subspace
+from ensemblekit.steps import Newton, PerLeaf
+
+
+@parameters
+class GradientBoosting(TreeControls, Stoppable, Common):
+    """Parameters of both gradient boosting presets.
+
+    Attributes:
+        loss: A loss or its name.
+        n_estimators: The most rounds. With several classes or outputs, a round grows a tree for each.
+        learning_rate: What each tree is multiplied by.
+        method: `"newton"` grows trees on gradient and curvature, as LightGBM and XGBoost do. `"friedman"` grows them
+            on the gradient alone, as scikit-learn's `GradientBoosting…` does; so does any loss without curvature.
+        subsample: The share of the rows that each round draws.
+        max_features_per_tree: The share or number of columns that each round draws.
+        l1_regularization: A penalty on the size of leaf values.
+        l2_regularization: A penalty on their square.
+        leaf_penalty: What each leaf must gain to survive pruning, like XGBoost's `gamma`.
+        min_gain: The least gain for a split to be made.
+        min_weight_leaf: The least curvature in a leaf.
+        max_step: The largest value of a leaf under Newton's method, before the learning rate.
+        offset: A column of X that is added to the scores instead of being a feature, such as log exposure.
+    """
+
+    loss: Any = None
+    n_estimators: int = 100
+    learning_rate: float = 0.1
+    method: str = "newton"
+    max_leaf_nodes: int | None = 31
+    min_samples_leaf: float = 20
+    subsample: float = 1.0
+    max_features_per_tree: float = 1.0
+    l1_regularization: float = 0.0
+    l2_regularization: float = 0.0
+    leaf_penalty: float = 0.0
+    min_gain: float = 0.0
+    min_weight_leaf: float = 0.0
+    max_step: float | None = None
+    offset: Any = None
+
+    def build_recipe(self, facts: Facts) -> Stagewise:
+        loss = self._loss()
+        has_curvature = "curvature" in loss.gives
+        is_newton = choice("method", self.method, {"newton": has_curvature, "friedman": False})
+        penalties = {"l1_regularization": self.l1_regularization, "l2_regularization": self.l2_regularization}
+        tree = self._cart(
+            criterion=SquaredError(**penalties),
+            leaf_penalty=self.leaf_penalty,
+            min_gain=self.min_gain,
+            min_weight_leaf=self.min_weight_leaf,
+        )
+        samplers = [
+            *[Reweight()] * is_newton,
+            *row_samplers(1.0 if self.subsample == 1 else self.subsample, False, False),
+        ]
+        if not (isinstance(self.max_features_per_tree, float) and self.max_features_per_tree == 1):
+            samplers.append(Subspace(self.max_features_per_tree))
+        # Friedman too sets a classifier's leaves by one Newton step.
+        takes_newton_steps = is_newton or (has_curvature and facts.task.n_classes)
+        return Stagewise(
+            learner=PerOutput(tree) if loss.n_scores(facts.task) > 1 else tree,
+            loss=loss,
+            sampler=as_recipe_field(samplers),
+            step=Newton(**penalties, max_step=self.max_step) if takes_newton_steps else PerLeaf(),
+            combiner=WeightedSum(),
+            n_estimators=self.n_estimators,
+            learning_rate=self.learning_rate,
+            early_stopping=self._stopping(facts),
+        )
+
+    def _loss(self) -> Loss:
+        loss: Loss = registry.resolve("loss", registry.built_in_first("loss", self.loss))
+        return loss
+
+
+@parameters
+class GradientBoostingClassifier(GradientBoosting, ForClasses, BaseClassifier):
+    """Gradient-boosted trees for classes.
+
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> GradientBoostingClassifier(n_estimators=20).fit(X, y).predict(X[[0, 60, 120]])
+    array([0, 1, 2])
+    """
+
+    loss: Any = "log_loss"
+
+
+@parameters
+class GradientBoostingRegressor(GradientBoosting, BaseRegressor):
+    """Gradient-boosted trees for amounts.
+
+    Attributes:
+        quantile: For `loss="quantile"`, one level or an ascending list; None takes `alpha`.
+        alpha: For `loss="huber"`, the share of residuals that count as small.
+        tweedie_power: For `loss="tweedie"`, from 1 to 2.
+
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> GradientBoostingRegressor(loss="quantile", quantile=[0.1, 0.5, 0.9]).fit(X, y).predict(X).shape
+    (442, 3)
+    """
+
+    loss: Any = "squared_error"
+    quantile: Any = None
+    alpha: float = 0.9
+    tweedie_power: float = 1.5
+
+    def _loss(self) -> Loss:
+        match self.loss:
+            case "quantile":
+                return Quantile(self.alpha if self.quantile is None else self.quantile)
+            case "huber":
+                return Huber(alpha=self.alpha)
+            case "tweedie":
+                return Tweedie(self.tweedie_power)
+        return super()._loss()

@@ -1,0 +1,28 @@
+"""Our own estimators as members of another ensemble."""
+
+from numbers import Integral
+from typing import Any
+
+from sklearn.base import is_classifier
+
+from ensemblekit.estimators.base import BaseEnsemble, Facts
+from ensemblekit.learners import Seeded
+
+OWN_DATA_HANDLING = ("categorical_features", "class_weight", "offset", "cv", "callbacks")
+
+
+def as_learner(estimator: Any, facts: Facts) -> Any:
+    """One of our estimators becomes its recipe, which shares the bins. Anything else is left as it is."""
+    if not isinstance(estimator, BaseEnsemble) or is_classifier(estimator) != bool(facts.task.n_classes):
+        return estimator
+    if any(getattr(estimator, name) is not None for name in OWN_DATA_HANDLING):
+        return estimator
+    return estimator.build_recipe(facts._replace(has_validation=False))
+
+
+def as_seeded_learner(estimator: Any, facts: Facts) -> Any:
+    """Likewise, but drawing as the estimator would on its own."""
+    learner, seed = as_learner(estimator, facts), getattr(estimator, "random_state", None)
+    if learner is estimator or seed is None:
+        return learner
+    return Seeded(learner, int(seed)) if isinstance(seed, Integral) else estimator

@@ -1,0 +1,143 @@
+"""The regressors' side of an estimator: amounts in; predictions, quantiles and intervals out."""
+
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import RegressorMixin
+from sklearn.metrics import r2_score
+
+from ensemblekit import registry
+from ensemblekit.contracts import DataError, Floats, RecipeError, Sample, Task, Workers
+from ensemblekit.contracts.validators import is_number
+from ensemblekit.contracts.workers import blocks
+from ensemblekit.data.targets import read_amounts
+from ensemblekit.estimators.base import BaseEnsemble, Target, out_of_bag, weighted_metric
+from ensemblekit.estimators.inputs import Given, thread_count
+from ensemblekit.estimators.intervals import Calibration
+from ensemblekit.orchestration import Parallel, Recipe
+from ensemblekit.orchestration.ensemble import ROWS_PER_BLOCK
+from ensemblekit.orchestration.run import Outcome, Rowset
+
+
+class BaseRegressor(RegressorMixin, BaseEnsemble):
+    """What every regressor offers.
+
+    Attributes:
+        n_outputs_: The number of target columns.
+        oob_score_: With `oob_score`, R² or the given metric on the out-of-bag predictions.
+        oob_prediction_: With `oob_score`, those predictions; NaN for a row that was never out of bag.
+    """
+
+    n_outputs_: int
+    calibration_: Calibration | None
+
+    def predict(self, X: Any) -> Floats:
+        """(rows,); or (rows, outputs) for several targets, or for a loss with several scores."""
+        scores = self._scores(X)
+        return _flat(self.ensemble_.link(scores))
+
+    def staged_predict(self, X: Any) -> Iterator[Floats]:
+        """`predict` after each member."""
+        return map(_flat, map(self._fitted().ensemble_.link, self._staged_scores(X)))
+
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> Floats:
+        """(rows, 2), or (rows, outputs, 2): bounds that hold the target for this share of new rows.
+
+        The interval is conformal. Its width comes from the errors on `X_val`, on the rows that early stopping held
+        out, on the out-of-bag rows, or on the rows given to `calibrate`.
+        """
+        if not (is_number(coverage) and 0 < coverage < 1):
+            raise RecipeError(f"coverage must be between 0 and 1, not {coverage!r}.")
+        calibration = self._fitted().calibration_
+        if calibration is None:
+            raise DataError(
+                "predict_interval needs one prediction per target, and rows that the model was not fitted to. Pass X_val "
+                "and y_val to fit, set early_stopping=True or oob_score=True, or call calibrate(X, y)."
+            )
+        centre, margins = self.ensemble_.link(self._scores(X)), calibration.margins(coverage)
+        bounds = np.stack([centre - margins, centre + margins], axis=-1)
+        return _flat(np.maximum(bounds, 0) if self.ensemble_.link.function == "exp" else bounds)
+
+    def calibrate(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Set the width of `predict_interval` from rows that the model was not fitted to."""
+        target = self._read_target(Given.read(X, y, sample_weight, {}), None)
+        scores = target.given.kept(self._scores(X))
+        weight = np.ones(len(scores)) if target.given.weight is None else target.given.kept(target.given.weight)
+        calibration = _calibration(self.ensemble_.link(scores), target.values, weight)
+        if calibration is None:
+            raise DataError(f"y has {target.task.n_targets} columns, but the model predicts {scores.shape[1]}.")
+        self.calibration_ = calibration
+        return self
+
+    def predict_quantiles(self, X: Any, quantiles: Any = (0.05, 0.5, 0.95)) -> Floats:
+        """(rows, quantiles), or (rows, outputs, quantiles): the target's quantiles, from a forest.
+
+        Each tree contributes one training target from the row's leaf.
+        """
+        features, levels, ensemble = self._features(X), np.asarray(quantiles, float), self.ensemble_
+        if not ensemble.averages or not all(member.can_draw for member in ensemble.members):
+            raise RecipeError("predict_quantiles needs a forest or bagged trees. In boosting, use loss='quantile'.")
+        if levels.ndim > 1 or not np.all((levels >= 0) & (levels <= 1)):
+            raise RecipeError(f"quantiles must be between 0 and 1, not {quantiles!r}.")
+
+        def of_block(rows: slice) -> Floats:
+            block = features.take(rows)
+            draws = np.stack([member.draw(block) for member in ensemble.members], axis=-1)
+            result: Floats = np.quantile(draws, levels, axis=-1, method="weibull")
+            return np.moveaxis(result, 0, -1) if levels.ndim else result
+
+        with Workers(thread_count(self.n_jobs)) as workers:
+            return _flat(np.concatenate(workers.map(of_block, blocks(len(features), ROWS_PER_BLOCK) or [slice(0, 0)])))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+    def _read_target(self, given: Given, training: Target | None) -> Target:
+        y = read_amounts(given.y, "y" + given.suffix, given.source.n_rows, given.rows)
+        y = y if y.ndim == 1 else _flat(y)
+        task = Task(0, y.size // len(y))
+        if training and task != training.task:
+            raise DataError(f"y has {training.task.n_targets} columns, but y_val has {task.n_targets}.")
+        return Target(y, given, task, {"n_outputs_": task.n_targets})
+
+    def _wants_held_out(self, recipe: Recipe) -> bool:
+        """Held-out errors give `predict_interval` its width. They are nearly free for trees that are averaged."""
+        if not isinstance(recipe, Parallel):
+            return recipe.stops_early
+        if not recipe.sampler or isinstance(recipe.learner, tuple):
+            return False
+        is_sum = registry.resolve("combiner", recipe.combiner).divisor(np.ones(1)) is not None
+        return is_sum and "leaves" in registry.resolve("learner", recipe.learner).gives
+
+    def _judge(self, outcome: Outcome, validation: Rowset | None, target: Target) -> dict[str, Any]:
+        judged: Sample | None = validation.sample if validation else outcome.judged
+        predictions = outcome.ensemble.predict(validation.sample.features) if validation else outcome.predictions
+        fitted: dict[str, Any] = {"calibration_": None}
+        if judged is not None and predictions is not None:
+            fitted["calibration_"] = _calibration(predictions, judged.target, judged.row_weight)
+        if self.oob_score:
+            assert outcome.judged is not None and outcome.predictions is not None
+            everywhere, is_seen = out_of_bag(outcome, target.given)
+            metric, weight = (
+                self.oob_score if callable(self.oob_score) else r2_score,
+                outcome.judged.row_weight[is_seen],
+            )
+            fitted["oob_prediction_"] = _flat(everywhere)
+            fitted["oob_score_"] = weighted_metric(
+                metric, target.values[is_seen], _flat(outcome.predictions[is_seen]), weight
+            )
+        return fitted
+
+
+def _flat(values: Floats) -> Floats:
+    return values[:, 0] if values.shape[1] == 1 else values
+
+
+def _calibration(predictions: Floats, y: Floats, weight: Floats) -> Calibration | None:
+    y, is_seen = y.reshape(len(y), -1), ~np.isnan(predictions[:, 0])
+    if y.shape != predictions.shape or not is_seen.any():
+        return None
+    return Calibration.learn(np.abs(y - predictions)[is_seen], weight[is_seen])

@@ -1,0 +1,79 @@
+"""Decorators for compiled code.
+
+Kernels are serial and release the GIL; threads come from a pool. They never allocate: callers pass
+every buffer, so numba's reference counting, an atomic operation per array per call, can be off.
+"""
+
+import hashlib
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core.ccallback import CFunc
+from numpy.typing import NDArray
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+OPTIONS = {"error_model": "numpy", "_nrt": False}
+
+#: An unsigned index skips numba's check for negative indices.
+u: Callable[[Any], int] = numba.uint64
+
+
+@cache
+def source_digest() -> str:
+    """A fingerprint of all our compiled code and of the settings that change it."""
+    sources = ((path.parent.name, path.read_bytes()) for path in sorted(Path(__file__).parents[1].rglob("*.py")))
+    compiled = b"".join(source for folder, source in sources if folder in ("kernels", "trees") or b"@kernel" in source)
+    return hashlib.sha256(compiled + str(numba.config.BOUNDSCHECK).encode()).hexdigest()[:12]
+
+
+def cache_on_disk(compiled: Any) -> None:
+    with suppress(RuntimeError):  # no folder is writable: compile in each process instead
+        compiled.enable_caching()
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls."""
+    # numba's cache watches only the function's own file, and would keep a callee's old code.
+    function.__qualname__ += f"_{source_digest()}"
+    compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, **OPTIONS)(function)
+    cache_on_disk(compiled)
+    return cast(Function, compiled)
+
+
+def helper(function: Function, **options: Any) -> Function:
+    """Compile a function that only other compiled code calls."""
+    compiled = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS, **options)(function)
+    # Otherwise each constant that a caller passes would compile a copy of its own.
+    template = compiled.get_call_template
+    compiled.get_call_template = lambda args, keywords: template(tuple(map(numba.types.unliteral, args)), keywords)
+    return cast(Function, compiled)
+
+
+def compile_apart(function: Callable[..., None], arguments: tuple[Any, ...], version: str | None, **options: Any) -> Any:
+    """Compile a function that kernels call by its `address`, instead of each compiling a copy of it into itself.
+
+    It is cached on disk under `version`, unless that is None. Keep the result alive while the address is in use.
+    """
+    function.__qualname__ = f"{function.__name__}_{source_digest()}{version}"
+    compiled = CFunc(function, (arguments, numba.void), locals={}, options={**OPTIONS, **options})
+    if version is not None:
+        cache_on_disk(compiled)
+    compiled.compile()
+    return compiled
+
+
+def inlined(function: Function) -> Function:
+    """A helper on a hot path, where passing its arrays would cost more than its work."""
+    return helper(function, forceinline=True)
+
+
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """A view that can't be written. It also spares numba a second compilation for read-only input."""
+    view = array.view()
+    view.setflags(write=False)
+    return view

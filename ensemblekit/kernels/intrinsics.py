@@ -1,0 +1,227 @@
+"""Operations written in portable LLVM IR. numba promises no stability here, so all of them are in this file."""
+
+import operator
+import sys
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.typing.templates import AttributeTemplate, infer_getattr
+from numba.extending import intrinsic, lower_getattr_generic, models, overload, register_model
+
+BYTE, INT32, INT64, DOUBLE = ir.IntType(8), ir.IntType(32), ir.IntType(64), ir.DoubleType()
+QUAD = ir.VectorType(DOUBLE, 4)
+
+
+class QuadType(types.Type):
+    """Four float64 values in one vector register. They add and subtract with `+` and `-`."""
+
+
+quad_type = QuadType("quad")
+register_model(QuadType)(lambda manager, kind: models.PrimitiveModel(manager, kind, QUAD))
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any, span: int = 1, as_type: Any = None) -> Any:
+    """The address of element `args[1]` of the contiguous array `args[0]`, from which `span` elements are used."""
+    array = context.make_array(signature.args[0])(context, builder, args[0])
+    index = context.cast(builder, args[1], signature.args[1], types.int64)
+    if context.enable_boundscheck and span:
+        for end in (index, builder.add(index, INT64(span - 1))):
+            cgutils.do_boundscheck(context, builder, end, array.nitems)
+    address = builder.gep(array.data, [index])
+    return address if as_type is None else builder.bitcast(address, as_type.as_pointer())
+
+
+@intrinsic
+def quad(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = QUAD(ir.Undefined)
+        for lane, value in enumerate(args):
+            vector = builder.insert_element(vector, value, INT32(lane))
+        return vector
+
+    return quad_type(*[types.float64] * 4), generate
+
+
+@intrinsic
+def load_quad(_: Any, array: Any, at: Any) -> Any:
+    return quad_type(array, at), lambda c, b, s, args: b.load(_address(c, b, s, args, 4, QUAD), align=8)
+
+
+@intrinsic
+def store_quad(_: Any, array: Any, at: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], _address(context, builder, signature, args, 4, QUAD), align=8)
+
+    return types.void(array, at, value), generate
+
+
+def _define_on_quads(symbol: Any, instruction: str) -> None:
+    @intrinsic
+    def apply(_: Any, left: Any, right: Any) -> Any:
+        return quad_type(left, right), lambda c, builder, s, args: getattr(builder, instruction)(*args)
+
+    @overload(symbol, jit_options={"forceinline": True})
+    def on_quads(left, right):  # type: ignore[no-untyped-def]  # numba compares this signature with the lambda's
+        return (lambda left, right: apply(left, right)) if left == right == quad_type else None
+
+
+_define_on_quads(operator.add, "fadd")
+_define_on_quads(operator.sub, "fsub")
+
+
+class ReferenceType(types.Type):
+    """A pointer to a named tuple, whose fields read like the tuple's own.
+
+    numba passes a tuple of arrays as hundreds of separate arguments, which is slow both to call and to compile.
+    """
+
+    def __init__(self, target: Any) -> None:
+        self.target = target
+        super().__init__(f"reference({target})")
+
+
+register_model(ReferenceType)(lambda manager, kind: models.PrimitiveModel(manager, kind, BYTE.as_pointer()))
+
+
+@intrinsic
+def reference_to(_: Any, values: Any) -> Any:
+    """Valid until the calling function returns."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pointer = builder.bitcast(cgutils.alloca_once_value(builder, args[0]), BYTE.as_pointer())
+        # Reads of the fields count as unchanging. This empty instruction keeps them after the store.
+        return builder.asm(ir.FunctionType(pointer.type, [pointer.type]), "", "=r,0,~{memory}", [pointer], True)
+
+    return ReferenceType(values)(values), generate
+
+
+def _field_type(reference: Any, name: str) -> Any:
+    kind = reference.target[reference.target.fields.index(name)]
+    return ReferenceType(kind) if isinstance(kind, types.BaseNamedTuple) else kind
+
+
+@infer_getattr
+class ReferenceFields(AttributeTemplate):
+    key = ReferenceType
+
+    def generic_resolve(self, reference: Any, name: str) -> Any:
+        return _field_type(reference, name) if name in reference.target.fields else None
+
+
+@lower_getattr_generic(ReferenceType)
+def _read_field(context: Any, builder: Any, reference: Any, pointer: Any, name: str) -> Any:
+    whole = builder.bitcast(pointer, context.get_value_type(reference.target).as_pointer())
+    address = cgutils.gep_inbounds(builder, whole, 0, reference.target.fields.index(name))
+    if isinstance(_field_type(reference, name), ReferenceType):
+        return builder.bitcast(address, pointer.type)
+    return _load_unchanging(builder, address)
+
+
+def _load_unchanging(builder: Any, address: Any) -> Any:
+    """Load part by part, since LLVM drops the mark when it splits a larger load."""
+    kind = address.type.pointee
+    if not isinstance(kind, ir.Aggregate):
+        value = builder.load(address)
+        value.set_metadata("invariant.load", builder.module.add_metadata([]))
+        return value
+    value = kind(ir.Undefined)
+    for index in range(len(kind.elements)):
+        part = _load_unchanging(builder, cgutils.gep_inbounds(builder, address, 0, index))
+        value = builder.insert_value(value, part, index)
+    return value
+
+
+@intrinsic
+def take_flags(_: Any, flags: Any, at: Any) -> Any:
+    """Clear the 64 bytes from `at`, and return a bit for each that was set."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        block = ir.VectorType(BYTE, 64)
+        address = _address(context, builder, signature, args, 64, block)
+        were_set = builder.icmp_unsigned("!=", builder.load(address, align=1), block(None))
+        builder.store(block(None), address, align=1)
+        return builder.bitcast(were_set, INT64)
+
+    return types.int64(flags, at), generate
+
+
+@intrinsic
+def lowest_bit(_: Any, bits: Any) -> Any:
+    return types.int64(types.int64), lambda c, builder, s, args: builder.cttz(args[0], ir.IntType(1)(1))
+
+
+@intrinsic
+def bits_as_float(_: Any, bits: Any) -> Any:
+    return types.float64(types.int64), lambda c, builder, s, args: builder.bitcast(args[0], DOUBLE)
+
+
+@intrinsic
+def float_as_bits(_: Any, value: Any) -> Any:
+    return types.int64(types.float64), lambda c, builder, s, args: builder.bitcast(args[0], INT64)
+
+
+@intrinsic
+def choose(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    """`if_true if condition else if_false`, kept free of a branch that the processor would mispredict."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        chosen = builder.select(*args)
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
+
+    kind = types.unliteral(if_true)
+    return kind(types.boolean, kind, kind), generate
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, at: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        shape = ir.FunctionType(ir.VoidType(), [BYTE.as_pointer(), INT32, INT32, INT32])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [BYTE.as_pointer()], shape)
+        builder.call(function, [_address(context, builder, signature, args, 0, BYTE), INT32(0), INT32(3), INT32(1)])
+
+    return types.void(array, at), generate
+
+
+@intrinsic
+def atomic_load(_: Any, array: Any, at: Any) -> Any:
+    return types.int64(array, at), lambda c, b, s, args: b.load_atomic(_address(c, b, s, args), "acquire", 8)
+
+
+@intrinsic
+def atomic_swap_if(_: Any, array: Any, at: Any, expected: Any, new: Any) -> Any:
+    """Write `new` only if the element is `expected`, and tell whether it was."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        outcome = builder.cmpxchg(_address(context, builder, signature, args), args[2], args[3], "acq_rel", "acquire")
+        return builder.extract_value(outcome, 1)
+
+    return types.boolean(array, at, types.int64, types.int64), generate
+
+
+@intrinsic
+def atomic_add(_: Any, array: Any, at: Any, amount: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.atomic_rmw("add", _address(context, builder, signature, args), args[2], "acq_rel")
+
+    return types.int64(array, at, types.int64), generate
+
+
+@intrinsic
+def call_address(_: Any, address: Any, arguments: Any) -> Any:
+    """Call the C function at `address` with a tuple of integers, references and arrays, the arrays as pointers."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        values = [
+            context.make_array(kind)(context, builder, value).data if isinstance(kind, types.Array) else value
+            for kind, value in zip(arguments, cgutils.unpack_tuple(builder, args[1]), strict=True)
+        ]
+        shape = ir.FunctionType(ir.VoidType(), [value.type for value in values])
+        builder.call(builder.inttoptr(args[0], shape.as_pointer()), values)
+
+    return types.void(types.int64, arguments), generate
+
+
+yield_processor = types.ExternalFunction("SwitchToThread" if sys.platform == "win32" else "sched_yield", types.int32())

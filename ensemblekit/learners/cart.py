@@ -1,0 +1,138 @@
+import math
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from attrs import field, frozen
+
+from ensemblekit import registry
+from ensemblekit.contracts import (
+    Context,
+    Criterion,
+    Features,
+    Learner,
+    RecipeError,
+    Sample,
+    integer,
+    number,
+    one_of,
+    part_field,
+    share_or_count,
+    size_of,
+)
+from ensemblekit.criteria import SquaredError
+from ensemblekit.learners.constraints import frozen_constraint, interaction_sets, monotone_signs
+from ensemblekit.trees import Limits, Tree, binned_table, grow_tree
+
+FEATURE_RULES = {"sqrt": math.sqrt, "log2": math.log2, "log2+1": lambda n_columns: math.log2(n_columns) + 1}
+
+
+@frozen(repr=False, kw_only=True)
+class Cart(Learner):
+    """A decision tree for classes, targets or gradients, with missing values and categorical splits.
+
+    Attributes:
+        criterion: What scores a split. The default is Gini on classes and squared error otherwise.
+        max_depth: The most splits from the root to a leaf.
+        max_leaf_nodes: The most leaves. With a limit, the leaf that gains most is split first.
+        min_samples_leaf: The fewest distinct rows in a leaf, as a count or a share.
+        min_samples_split: The fewest distinct rows in a node that is split, as a count or a share.
+        min_weight_leaf: The least weight in a leaf. Under the `reweight` sampler, that is curvature.
+        min_weight_fraction_leaf: The same as a share of the total weight.
+        max_features: How many columns each node tries: a count, a share, `"sqrt"`, `"log2"`, `"log2+1"`, or None
+            for all. A node tries more if those can't be split.
+        min_gain: The least gain for a split to be made.
+        min_impurity_decrease: The same per unit of total weight.
+        leaf_penalty: After growing, subtrees that gain no more than this for each added leaf are pruned.
+        ccp_alpha: The same per unit of total weight: cost-complexity pruning.
+        splitter: `"random"` tries one random cut in each column, as extra trees do.
+        combine_features: Split on random combinations of this many standardised columns, as Forest-RC does.
+            `max_features` then counts combinations.
+        monotonic_cst: -1, 0 or 1 for each column, or a dict by name. For two classes it constrains the second.
+        interaction_cst: Lists of columns that may share a branch, or `"pairwise"` or `"no_interactions"`.
+        max_bins: The most bins in an ordered column; None for exact splits.
+        category_smoothing: When levels are ordered for a split, each is pulled to the node's mean by this many rows.
+
+    >>> Cart(max_leaf_nodes=31, max_features="sqrt")
+    Cart(max_leaf_nodes=31, max_features='sqrt')
+    """
+
+    criterion: Any = part_field("criterion", SquaredError())
+    max_depth: int | None = field(default=None, validator=integer(1, None))
+    max_leaf_nodes: int | None = field(default=None, validator=integer(2, None))
+    min_samples_leaf: float = field(default=1, validator=share_or_count())
+    min_samples_split: float = field(default=2, validator=share_or_count(least=2))
+    min_weight_leaf: float = field(default=0.0, validator=number(0))
+    min_weight_fraction_leaf: float = field(default=0.0, validator=number(0, 0.5))
+    max_features: float | str | None = field(default=None, validator=share_or_count(*FEATURE_RULES, None))
+    min_gain: float = field(default=0.0, validator=number(0))
+    min_impurity_decrease: float = field(default=0.0, validator=number(0))
+    leaf_penalty: float = field(default=0.0, validator=number(0))
+    ccp_alpha: float = field(default=0.0, validator=number(0))
+    splitter: Literal["best", "random"] = field(default="best", validator=one_of("best", "random"))
+    combine_features: int | None = field(default=None, validator=integer(1, None))
+    monotonic_cst: Any = field(default=None, converter=frozen_constraint, hash=False)
+    interaction_cst: Any = field(default=None, converter=frozen_constraint)
+    max_bins: int | None = field(default=255, validator=integer(2, None))
+    category_smoothing: float = field(default=10.0, validator=number(0))
+
+    def __attrs_post_init__(self) -> None:
+        if self.combine_features and (self.monotonic_cst is not None or self.interaction_cst is not None):
+            raise RecipeError("combine_features mixes columns, so it can't keep monotonic_cst or interaction_cst.")
+
+    @property
+    def gives(self) -> frozenset[str]:
+        return frozenset({"leaves"})
+
+    @property
+    def needs(self) -> Mapping[str, str]:
+        return self._criterion().needs
+
+    def prepare(self, features: Features, context: Context) -> None:
+        binned_table(features, self.max_bins, context.workers)
+
+    def fit(self, sample: Sample, context: Context) -> Tree:
+        return grow_tree(sample, self._criterion(), self._limits(sample), context)
+
+    def _criterion(self) -> Criterion:
+        criterion: Criterion = registry.resolve("criterion", self.criterion)
+        return criterion
+
+    def _limits(self, sample: Sample) -> Limits:
+        n_rows = len(sample.target)
+        is_relative = self.min_weight_fraction_leaf or self.min_impurity_decrease or self.ccp_alpha
+        total_weight = float(sample.bag_weight.sum()) if is_relative else 0.0
+        monotone = monotone_signs(self.monotonic_cst, sample.features)
+        if monotone is not None and (sample.n_classes > 2 or sample.n_outputs > max(sample.n_classes, 1)):
+            raise RecipeError("monotonic_cst needs two classes or a single output, which has a direction.")
+        return Limits(
+            max_bins=self.max_bins,
+            max_depth=self.max_depth,
+            max_leaves=self.max_leaf_nodes,
+            min_rows_leaf=size_of(self.min_samples_leaf, n_rows, math.ceil),
+            min_rows_split=size_of(self.min_samples_split, n_rows, math.ceil),
+            min_weight_leaf=max(self.min_weight_leaf, self.min_weight_fraction_leaf * total_weight),
+            min_gain=max(self.min_gain, self.min_impurity_decrease * total_weight),
+            leaf_penalty=self.leaf_penalty + self.ccp_alpha * total_weight,
+            level_smoothing=self.category_smoothing,
+            tries=self._tries(len(sample.columns)),
+            random_cuts=self.splitter == "random",
+            plane_size=self.combine_features or 0,
+            monotone=monotone,
+            interactions=interaction_sets(self.interaction_cst, sample.features),
+        )
+
+    def _tries(self, n_columns: int) -> int:
+        if isinstance(self.max_features, str):
+            return max(1, int(FEATURE_RULES[self.max_features](n_columns)))
+        return size_of(self.max_features or 1.0, n_columns)
+
+
+@frozen(repr=False, kw_only=True)
+class Stump(Cart):
+    """A tree of one split.
+
+    >>> Stump(criterion="weighted_error").max_depth
+    1
+    """
+
+    max_depth: int | None = field(default=1, validator=integer(1, None))

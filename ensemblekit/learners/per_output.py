@@ -1,0 +1,103 @@
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+from attrs import evolve, frozen
+
+from ensemblekit import registry
+from ensemblekit.contracts import (
+    Context,
+    Features,
+    Floats,
+    LeafMember,
+    Learner,
+    Member,
+    Sample,
+    Task,
+    Workers,
+    part_field,
+)
+
+
+@frozen(repr=False)
+class PerOutput(Learner):
+    """Fits a learner to each output separately, and counts them as one member: a tree per class, in boosting.
+
+    >>> PerOutput("stump")
+    PerOutput(learner='stump')
+    """
+
+    learner: Any = part_field("learner", "cart")
+
+    @property
+    def gives(self) -> frozenset[str]:
+        return self._inner().gives - {"offset"}
+
+    @property
+    def needs(self) -> Mapping[str, str]:
+        inner = self._inner().needs
+        return (
+            {**inner, "task": "a learner of real values"}
+            if inner.get("task") == "classification"
+            else {kind: trait for kind, trait in inner.items() if kind != "task"}
+        )
+
+    def prepare(self, features: Features, context: Context) -> None:
+        self._inner().prepare(features, evolve(context, task=Task()))
+
+    def fit(self, sample: Sample, context: Context) -> Member:
+        learner = self._inner()
+        if sample.n_outputs == 1:
+            return learner.fit(sample, context)
+        return fit_each_output(learner, sample, context)
+
+    def _inner(self) -> Learner:
+        learner: Learner = registry.resolve("learner", self.learner)
+        return learner
+
+
+def fit_each_output(learner: Learner, sample: Sample, context: Context) -> "Outputs":
+    # With outputs enough to go round, a thread for each beats sharing every tree.
+    n_threads = context.workers.n_threads
+    is_spread = sample.n_outputs % n_threads == 0 or sample.n_outputs >= 3 * n_threads
+    outer, inner = (
+        (context.workers, context.workers.alone()) if is_spread else (context.workers.alone(), context.workers)
+    )
+
+    def fit_one(output: int) -> Member:
+        return learner.fit(sample.output(output), context.nested(output, task=Task(), workers=inner))
+
+    return Outputs(tuple(outer.map(fit_one, range(sample.n_outputs))))
+
+
+@frozen(eq=False)
+class Outputs(Member):
+    """One member of a single output for each output."""
+
+    members: tuple[Member, ...]
+
+    def predict(self, features: Features) -> Floats:
+        return np.hstack([member.outputs(features, 1) for member in self.members])
+
+    def add_to(self, total: Floats, features: Features, weight: float, workers: Workers) -> None:
+        for output, member in enumerate(self.members):
+            member.add_to(total[:, output : output + 1], features, weight, workers)
+
+    def with_leaves(self, refit: Callable[[LeafMember, int | None], Floats]) -> Member:
+        def for_output(output: int) -> Callable[[LeafMember, int | None], Floats]:
+            return lambda tree, _: refit(tree, output)
+
+        return Outputs(tuple(member.with_leaves(for_output(output)) for output, member in enumerate(self.members)))
+
+    def detached(self) -> Self:
+        return evolve(self, members=tuple(member.detached() for member in self.members))
+
+    @classmethod
+    def bundle(cls, members: Sequence[Self], weights: Floats) -> Member | None:
+        bundles = []
+        for column in zip(*(member.members for member in members), strict=True):
+            kinds = set(map(type, column))
+            if len(kinds) > 1 or (bundle := kinds.pop().bundle(column, weights)) is None:
+                return None
+            bundles.append(bundle)
+        return Outputs(tuple(bundles))

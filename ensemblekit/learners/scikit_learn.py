@@ -1,0 +1,163 @@
+"""Any scikit-learn estimator as a learner."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from attrs import field, frozen
+from scipy.sparse import issparse
+from sklearn.base import clone, is_classifier
+from sklearn.compose import make_column_transformer
+from sklearn.dummy import DummyClassifier
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import OneHotEncoder
+from sklearn.utils import get_tags
+from sklearn.utils.validation import has_fit_parameter
+
+from ensemblekit.contracts import Context, Features, Floats, Ints, Learner, Link, Member, Sample, one_of
+from ensemblekit.learners.per_output import fit_each_output
+
+MAX_ONE_HOT_LEVELS = 100  # per column; rarer levels share one indicator
+
+
+@frozen(repr=False)
+class ScikitLearn(Learner):
+    """Wraps an estimator. A recipe does this by itself when it is given one.
+
+    A pipeline, or an estimator that takes text, gets the user's dataframe; any other gets numbers, with categories
+    one-hot. One that takes no weights gets rows drawn by weight.
+
+    Attributes:
+        estimator: It is cloned for each member.
+        soft_decisions: For a classifier without probabilities, use the softmax of its decision function
+            instead of its label.
+
+    >>> from sklearn.linear_model import Ridge
+    >>> ScikitLearn(Ridge())
+    ScikitLearn(estimator=Ridge())
+    """
+
+    estimator: Any
+    soft_decisions: bool = field(default=False, kw_only=True, validator=one_of(True, False))
+
+    @property
+    def needs(self) -> Mapping[str, str]:
+        return {"task": "classification"} if is_classifier(self.estimator) else {}
+
+    def fit(self, sample: Sample, context: Context) -> Member:
+        fits_labels = is_classifier(self.estimator)
+        if not fits_labels and sample.n_outputs > 1:
+            if sample.weight.shape[1] > 1 or not get_tags(self.estimator).target_tags.multi_output:
+                return fit_each_output(self, sample, context)
+        estimator = self._seeded_clone(sample, context)
+        weight_parameter = _weight_parameter(estimator)
+        rows, weight = _rows_and_weights(sample, weight_parameter is not None, context)
+        y = sample.target[rows] if fits_labels else sample.response[rows]
+        y = y[:, 0] if y.ndim == 2 and y.shape[1] == 1 else y
+        if fits_labels and y.min() == y.max():  # many classifiers refuse a bag of one class
+            estimator, weight = DummyClassifier(), None
+        reader = Reader.for_estimator(estimator, sample.features.take(rows), sample.allowed_columns)
+        estimator.fit(
+            reader.read(sample.features.take(rows)), y, **({} if weight is None else {str(weight_parameter): weight})
+        )
+        if not fits_labels:
+            return Wrapped(estimator, reader, "predict", 0)
+        methods = ["predict_proba", *["decision_function"] * self.soft_decisions, "predict"]
+        return Wrapped(estimator, reader, next(name for name in methods if hasattr(estimator, name)), sample.n_classes)
+
+    def _seeded_clone(self, sample: Sample, context: Context) -> Any:
+        """Members of a bag or a boosted sequence must differ, even if the user fixed the estimator's seed."""
+        estimator = clone(self.estimator)
+        is_one_of_many = any(
+            part is not None for part in (sample.counts, sample.allowed_columns, sample.descent, sample.curvature)
+        )
+        seeds = {
+            name: int(context.rng.integers(2**31))
+            for name, value in sorted(estimator.get_params().items())
+            if name.rpartition("__")[2] == "random_state" and (value is None or is_one_of_many)
+        }
+        return estimator.set_params(**seeds)
+
+
+def _weight_parameter(estimator: Any) -> str | None:
+    if isinstance(estimator, Pipeline):
+        name, last = estimator.steps[-1]
+        return (inner := _weight_parameter(last)) and f"{name}__{inner}"
+    return "sample_weight" if has_fit_parameter(estimator, "sample_weight") else None
+
+
+def _rows_and_weights(sample: Sample, takes_weights: bool, context: Context) -> tuple[Ints, Floats | None]:
+    rows, weight = sample.rows, sample.bag_weight
+    if sample.is_reweighted:  # curvature has no natural scale, and an estimator's penalty depends on it
+        weight = weight * (context.weight.sum() / weight.sum())
+    if takes_weights:
+        return rows[weight > 0], None if np.all(weight == 1) else weight[weight > 0]
+    copies = sample.copies()
+    if np.ptp(sample.row_weight[rows]) == 0:
+        return copies, None
+    return np.sort(context.rng.choice(rows, len(copies), p=weight / weight.sum())), None
+
+
+@frozen(eq=False)
+class Reader:
+    """Turns features into what one fitted estimator takes."""
+
+    columns: Ints | None
+    takes_frames: bool
+    encoder: Any = None
+
+    @classmethod
+    def for_estimator(cls, estimator: Any, features: Features, columns: Ints | None) -> "Reader":
+        wants_frames = (
+            isinstance(getattr(estimator, "estimator", estimator), Pipeline) or get_tags(estimator).input_tags.string
+        )
+        if wants_frames and features.frame(np.arange(1)) is not None and not _is_blind_to_text(estimator, features):
+            return cls(columns, True)
+        n_levels = features.n_levels if columns is None else features.n_levels[columns]
+        if not n_levels.any() or issparse(features.values):
+            return cls(columns, False)
+        one_hot = OneHotEncoder(handle_unknown="ignore", max_categories=MAX_ONE_HOT_LEVELS, sparse_output=False)
+        encoder = make_column_transformer((one_hot, np.flatnonzero(n_levels)), remainder="passthrough")
+        return cls(columns, False, encoder.fit(cls(columns, False).read(features)))
+
+    def read(self, features: Features) -> Any:
+        if self.takes_frames:
+            return features.frame(None, self.columns)
+        values = features.values if self.columns is None else features.values[:, self.columns]
+        return values if self.encoder is None else self.encoder.transform(values)
+
+
+def _is_blind_to_text(estimator: Any, features: Features) -> bool:
+    """A pipeline that starts with a scaler would fail on the text that we can encode for it."""
+    first = estimator.steps[0][1] if isinstance(estimator, Pipeline) else None
+    return bool(features.n_levels.any()) and type(first).__name__.endswith("Scaler")
+
+
+@frozen(eq=False)
+class Wrapped(Member):
+    """A fitted estimator. A classifier has an output for every class, also for those that its bag lacked."""
+
+    estimator: Any
+    reader: Reader
+    method: str
+    n_classes: int
+    codes: Floats | None = None
+
+    def predict(self, features: Features) -> Floats:
+        raw = np.asarray(getattr(self.estimator, self.method)(self.reader.read(features)))
+        if not self.n_classes:
+            return raw.reshape(len(raw), -1)
+        if self.method == "predict":
+            return (np.eye(self.n_classes) if self.codes is None else self.codes)[raw.astype(np.intp).ravel()]
+        shares = np.zeros((len(raw), self.n_classes))
+        shares[:, self.estimator.classes_] = (
+            raw if self.method == "predict_proba" else Link("softmax")(raw.reshape(len(raw), -1))
+        )
+        return shares
+
+    def as_label(self, codes: Floats) -> Member:
+        return (
+            Wrapped(self.estimator, self.reader, "predict", self.n_classes, codes)
+            if self.n_classes
+            else super().as_label(codes)
+        )

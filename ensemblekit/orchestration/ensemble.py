@@ -1,0 +1,138 @@
+"""A fitted ensemble. It is a member itself, which is how recipes nest."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+from attrs import field, frozen
+
+from ensemblekit.contracts import Combiner, Features, Floats, Link, Member, PluginError, Workers
+from ensemblekit.contracts.workers import blocks
+
+ROWS_PER_BLOCK = 4096
+OUTPUTS_PER_BLOCK = 1 << 23  # for combiners that see all members at once
+
+
+@frozen(eq=False, kw_only=True)
+class Ensemble(Member):
+    """Members, and how they make one prediction: `link(start + offset + combiner(outputs, weights))`.
+
+    Attributes:
+        start: (scores,).
+        averages: Whether the combiner gets the weights scaled to sum to 1.
+        history: Named numbers, one for each member.
+        stop_reason: Why the fit ended early, if it did.
+        failed: Whether it could not fit a single member that its step accepts.
+        rounds: How many members were fitted, rejected ones included.
+        restart: The first member that is in the working scores.
+    """
+
+    members: tuple[Member, ...]
+    weights: Floats
+    combiner: Combiner
+    start: Floats
+    link: Link
+    averages: bool
+    has_offset: bool = False
+    history: dict[str, list[float]] = field(factory=dict)
+    stop_reason: str | None = None
+    failed: bool = False
+    rounds: int = 0
+    restart: int = 0
+    seed: int = 0
+
+    def predict(self, features: Features) -> Floats:
+        return self.link(self.scores(features))
+
+    def scores(self, features: Features, workers: Workers | None = None) -> Floats:
+        """(rows, scores), before the link."""
+        size = ROWS_PER_BLOCK if self.is_sum else max(1, OUTPUTS_PER_BLOCK // (len(self.members) * len(self.start) + 1))
+        if len(features) <= size:
+            return self._score_block(features)
+        self._summands  # noqa: B018  (built once, before the threads would each build it)
+        parts = (workers or Workers()).map(
+            lambda rows: self._score_block(features.take(rows)), blocks(len(features), size)
+        )
+        return np.concatenate(parts)
+
+    def staged_scores(self, features: Features) -> Iterator[Floats]:
+        """The scores after each member."""
+        tally = Tally(self, features)
+        for member, weight in zip(self.members, self.weights, strict=True):
+            yield tally.add(member, weight)
+
+    @property
+    def is_sum(self) -> bool:
+        return self.combiner.divisor(np.ones(1)) is not None
+
+    def from_sum(self, total: Floats, total_weight: Any) -> Floats:
+        """The combiner's result on its fast path."""
+        if self.averages:
+            return total / (total_weight * self.combiner.divisor(np.ones(1)))
+        return total / self.combiner.divisor(total_weight)  # type: ignore[operator]
+
+    def from_outputs(self, outputs: Floats, weights: Floats) -> Floats:
+        """The combiner's result, checked."""
+        combined = np.asarray(
+            self.combiner.combine(outputs, weights / weights.sum() if self.averages else weights), float
+        )
+        if combined.shape != outputs.shape[1:] or not np.isfinite(combined).all():
+            found = f"shape {combined.shape}" if combined.shape != outputs.shape[1:] else "NaN or infinity"
+            raise PluginError(f"The combiner {self.combiner!r} returned {found}, not finite {outputs.shape[1:]}.")
+        return combined
+
+    def with_start(self, combined: Floats, features: Features) -> Floats:
+        scores = combined + self.start
+        return scores + features.offset[:, None] if self.has_offset and features.offset is not None else scores
+
+    def _score_block(self, features: Features) -> Floats:
+        total = np.zeros((len(features), len(self.start)))
+        if self.members and self.is_sum:
+            for member, weight in self._summands:
+                member.add_to(total, features, weight, _ALONE)
+            total = self.from_sum(total, self.weights.sum())
+        elif self.members:
+            outputs = np.stack([member.outputs(features, len(self.start)) for member in self.members])
+            total = self.from_outputs(outputs, self.weights)
+        return self.with_start(total, features)
+
+    @cached_property
+    def _summands(self) -> list[tuple[Member, float]]:
+        ballots = [self.combiner.ballot(member, len(self.start)) for member in self.members if self.is_sum]
+        return bundled(ballots, self.weights[: len(ballots)])
+
+
+_ALONE = Workers()
+
+
+def bundled(members: Sequence[Member], weights: Floats) -> list[tuple[Member, float]]:
+    """The same weighted sum, with each run of like members as one where they can be."""
+    summands: list[tuple[Member, float]] = []
+    for kind, pairs in groupby(zip(members, weights, strict=True), lambda pair: type(pair[0])):
+        run = list(pairs)
+        bundle = kind.bundle([member for member, _ in run], np.array([weight for _, weight in run]))
+        summands += run if bundle is None else [(bundle, 1.0)]
+    return summands
+
+
+class Tally:
+    """An ensemble's scores for some rows, as members are added one by one."""
+
+    def __init__(self, ensemble: Ensemble, features: Features) -> None:
+        self.ensemble, self.features = ensemble, features
+        self.total = np.zeros((len(features), len(ensemble.start)))
+        self.outputs: list[Floats] = []
+        self.weights: list[float] = []
+
+    def add(self, member: Member, weight: float) -> Floats:
+        ensemble, n_scores = self.ensemble, self.total.shape[1]
+        self.weights.append(weight)
+        if ensemble.is_sum:
+            ensemble.combiner.ballot(member, n_scores).add_to(self.total, self.features, weight, _ALONE)
+            combined = ensemble.from_sum(self.total, np.sum(self.weights) or 1.0)
+        else:
+            self.outputs.append(member.outputs(self.features, n_scores))
+            combined = ensemble.from_outputs(np.stack(self.outputs), np.array(self.weights))
+        return ensemble.with_start(combined, self.features)

@@ -1,0 +1,112 @@
+"""Exact reductions over rows that are all in this process."""
+
+import numpy as np
+
+from ensemblekit.contracts import Array, Floats, Ints, Partition, PluginError
+from ensemblekit.kernels import helper, kernel, read_only, u
+from ensemblekit.kernels.grid import STEP, on_grid, rounder_for
+
+
+class LocalReductions:
+    """Results that don't depend on the order of the rows."""
+
+    def sum(self, values: Floats, weight: Floats, by: Partition) -> Floats:
+        sums = np.zeros((by.size, 4))
+        _sum(_flat(values, by), _flat(weight, by), _ids(by), sums)
+        return sums[:, 0] + sums[:, 1]
+
+    def max(self, values: Floats, by: Partition) -> Floats:
+        largest = np.full(by.size, -np.inf)
+        _max(_flat(values, by), _ids(by), largest)
+        return largest
+
+    def quantile(self, values: Floats, weight: Floats, share: float, by: Partition) -> Floats:
+        quantiles, ends = np.zeros(by.size), np.zeros(by.size + 1, np.int64)
+        _quantile(
+            _flat(values, by), _flat(weight, by), _ids(by), float(share), ends, np.empty((len(by.ids), 2)), quantiles
+        )
+        return quantiles
+
+
+def _flat(values: Array, by: Partition) -> Floats:
+    if np.size(values) != len(by.ids):
+        raise PluginError(
+            f"A reduction takes one value for each of the {len(by.ids)} rows, not shape {np.shape(values)}."
+        )
+    return read_only(np.ascontiguousarray(values, float).reshape(-1))
+
+
+def _ids(by: Partition) -> Ints:
+    ids = np.ascontiguousarray(by.ids, np.int32)
+    if len(ids) and ids.view(np.uint32).max() >= by.size:
+        raise PluginError(f"Leaf or set numbers must be from 0 to {by.size - 1}, not {ids.min()} to {ids.max()}.")
+    return read_only(ids)
+
+
+@kernel
+def _sum(values: Floats, weight: Floats, ids: Ints, sums: Floats) -> None:
+    """Each term is split into a coarse and a fine part, each on a grid. A set's row is both sums, then both rounders."""
+    for row in range(len(ids)):
+        size = abs(values[row] * weight[row])
+        if size > sums[u(ids[row]), 2]:
+            sums[u(ids[row]), 2] = size
+    for own in sums:
+        own[2] = rounder_for(own[2] * len(ids))
+        own[3] = rounder_for(own[2] * STEP * len(ids))
+    for row in range(len(ids)):
+        term, own = values[row] * weight[row], sums[u(ids[row])]
+        coarse = on_grid(term, own[2])
+        own[0] += coarse
+        own[1] += on_grid(term - coarse, own[3])
+
+
+@kernel
+def _max(values: Floats, ids: Ints, largest: Floats) -> None:
+    for row in range(len(ids)):
+        if values[row] > largest[u(ids[row])]:
+            largest[u(ids[row])] = values[row]
+
+
+@kernel
+def _quantile(
+    values: Floats, weight: Floats, ids: Ints, share: float, ends: Ints, pairs: Floats, quantiles: Floats
+) -> None:
+    for row in range(len(ids)):  # a counting sort by set
+        ends[u(ids[row] + 1)] += 1
+    for index in range(1, len(ends)):
+        ends[index] += ends[index - 1]
+    for row in range(len(ids)):
+        at = u(ends[u(ids[row])])
+        pairs[at, 0], pairs[at, 1] = values[row], weight[row]
+        ends[u(ids[row])] += 1
+    for index in range(len(quantiles)):
+        own = pairs[ends[index - 1] if index else 0 : ends[index]]
+        total = 0.0
+        for row in range(len(own)):
+            total += own[row, 1]
+        if total > 0:
+            quantiles[index] = _select(own, share * total * (1 - 1e-11))  # rounding must not break an exact tie
+
+
+@helper
+def _select(pairs: Floats, wanted: float) -> float:
+    """Quickselect by weight: the lowest value with at least `wanted` at or below it."""
+    size, turn = len(pairs), 0
+    while True:
+        turn += 1
+        pivot = float(pairs[int((turn * 0.6180339887) % 1 * size), 0])
+        below = equal = 0.0
+        for row in range(size):
+            below += pairs[row, 1] * (pairs[row, 0] < pivot)
+            equal += pairs[row, 1] * (pairs[row, 0] == pivot)
+        side = -1.0 if below >= wanted and below > 0 else 1.0
+        if side > 0:
+            wanted -= below + equal
+        kept = 0
+        for row in range(size if side < 0 or wanted > 0 else 0):
+            value = pairs[row, 0]
+            pairs[u(kept), 0], pairs[u(kept), 1] = value, pairs[row, 1]
+            kept += (value - pivot) * side > 0
+        if kept == 0:
+            return pivot
+        size = kept

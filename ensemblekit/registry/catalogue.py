@@ -1,0 +1,118 @@
+"""The parts that a set of plugins provides, and looking them up."""
+
+from collections.abc import Mapping
+from difflib import get_close_matches
+from typing import Any
+
+import pluggy
+from attrs import frozen
+
+from ensemblekit.contracts import CONTRACT_VERSION, Part, PluginError, RecipeError
+from ensemblekit.registry.hooks import KINDS, Hooks
+
+
+@frozen
+class Entry:
+    """One registered name. `provider` is a part, a part's class, or a function that makes a part."""
+
+    kind: str
+    name: str
+    provider: Any
+    package: str
+    version: str
+
+    @property
+    def full_name(self) -> str:
+        """A name that no other package's can clash with."""
+        return f"{self.package}:{self.name}"
+
+    def create(self) -> Any:
+        """The part, with its default parameters."""
+        try:
+            part = self.provider if isinstance(self.provider, Part) else self.provider()
+        except TypeError as error:
+            raise RecipeError(f"The {self.kind} {self.name!r} can't be made from its name alone: {error}") from error
+        if not isinstance(part, contract := KINDS[self.kind][1]):
+            raise PluginError(f"{self.full_name} gave {part!r}, which is not an ensemblekit.{contract.__name__}.")
+        return part
+
+
+class Catalogue:
+    """Registered plugins and their parts.
+
+    Attributes:
+        failures: For each plugin that could not be loaded, why.
+    """
+
+    def __init__(self) -> None:
+        self.manager = pluggy.PluginManager("ensemblekit")
+        self.manager.add_hookspecs(Hooks)
+        self.entries: list[Entry] = []
+        self.failures: dict[str, str] = {}
+
+    def register(self, plugin: Any, package: str, version: str = "") -> None:
+        """Add all of a plugin's parts, or raise and add none."""
+        wanted = getattr(plugin, "ensemblekit_contract", CONTRACT_VERSION)
+        if wanted != CONTRACT_VERSION:
+            raise PluginError(
+                f"{package} needs contract version {wanted!r}, and this ensemblekit has {CONTRACT_VERSION}."
+            )
+        _check_hook_names(self.manager, plugin, package)
+        self.manager.register(plugin, f"{package} {id(plugin)}")
+        try:
+            self.entries += [entry for kind in KINDS for entry in self._entries_of(plugin, kind, package, version)]
+        except Exception:
+            self.manager.unregister(plugin)
+            raise
+
+    def _entries_of(self, plugin: Any, kind: str, package: str, version: str) -> list[Entry]:
+        hook = KINDS[kind][0]
+        entries = []
+        for implementation in getattr(self.manager.hook, hook).get_hookimpls():
+            if implementation.plugin is plugin:
+                provided = implementation.function()
+                if not isinstance(provided, Mapping) or not all(isinstance(name, str) for name in provided):
+                    raise PluginError(f"{hook} of {package} must return a dict from names to parts, not {provided!r}.")
+                entries += [Entry(kind, name, provider, package, version) for name, provider in provided.items()]
+        return entries
+
+    def find(self, kind: str, name: str) -> Entry:
+        """The entry for a plain name or for `package:name`. A recipe's name also serves as a learner's."""
+        kinds = ("learner", "recipe") if kind == "learner" else (kind,)
+        for own_kind in kinds:
+            found = [
+                entry for entry in self.entries if entry.kind == own_kind and name in (entry.name, entry.full_name)
+            ]
+            if len(found) == 1:
+                return found[0]
+            if found:
+                raise RecipeError(
+                    f"The {own_kind} {name!r} is provided by {' and '.join(entry.package for entry in found)}. Choose one "
+                    f"as {' or '.join(repr(entry.full_name) for entry in found)}, or set ENSEMBLEKIT_PLUGINS."
+                )
+        raise RecipeError(self._explain_unknown(kind, name, kinds))
+
+    def _explain_unknown(self, kind: str, name: str, kinds: tuple[str, ...]) -> str:
+        known = sorted({entry.name for entry in self.entries if entry.kind in kinds})
+        lines = [f"There is no {kind} named {name!r}."]
+        package, _, plain = name.rpartition(":")
+        if package and all(entry.package != package for entry in self.entries):
+            lines.append(f"It comes from the package {package}, which is not installed or not loaded.")
+        lines += [f"Did you mean {near!r}?" for near in get_close_matches(plain.lower(), known, 1)]
+        lines += [f"{name!r} is a {entry.kind}." for entry in self.entries if entry.name == name]
+        lines.append(f"The choices are: {', '.join(known)}.")
+        lines += [f"The plugin {package} failed to load: {reason}" for package, reason in self.failures.items()]
+        return " ".join(lines)
+
+
+def _check_hook_names(manager: pluggy.PluginManager, plugin: Any, package: str) -> None:
+    """pluggy ignores both a misspelt hook and one without its decorator."""
+    known = [name for name in vars(Hooks) if name.startswith("ensemblekit_")]
+    for name in dir(plugin):
+        options = manager.parse_hookimpl_opts(plugin, name)
+        if options is None and name in known:
+            raise PluginError(f"The hook {name} of {package} lacks the decorator @ensemblekit.hookimpl.")
+        if options is not None and (options.get("specname") or name) not in known and not options.get("optionalhook"):
+            raise PluginError(
+                f"{package} has an unknown hook {name}. Did you mean {get_close_matches(name, known, 1, 0)[0]}?"
+            )

@@ -1,0 +1,7 @@
+"""The tree engine: one grower and one predictor for every tree in the library."""
+
+from ensemblekit.trees.grower import Limits, grow_tree
+from ensemblekit.trees.table import binned_table
+from ensemblekit.trees.tree import Tree
+
+__all__ = ["Limits", "Tree", "binned_table", "grow_tree"]

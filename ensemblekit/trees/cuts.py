@@ -1,0 +1,123 @@
+"""The best cut of one column, given its filled cells."""
+
+import numpy as np
+
+from ensemblekit.contracts.arrays import Array, Floats, Ints
+from ensemblekit.data.binning import MISSING
+from ensemblekit.kernels import helper, inlined, u
+from ensemblekit.kernels.intrinsics import call_address, load_quad, quad, store_quad
+from ensemblekit.trees.columns import sort_by_key
+from ensemblekit.trees.routing import ordered_rule
+from ensemblekit.trees.state import COUNT, OUTPUTS, QUAD, SET_BYTES, WEIGHT, Rules, Scratch
+
+TIE = 1e-10  # gains this close, as a share, are equal
+
+
+@inlined
+def accumulate(cells: Floats, filled: Ints, first: int, stop: int, n_lanes: int, running: Floats) -> None:
+    """`running[i]` becomes the sum of the cells `filled[first]` to `filled[i]`."""
+    for lane in range(0, n_lanes, QUAD):
+        total = quad(0.0, 0.0, 0.0, 0.0)
+        for i in range(first, stop):
+            total = total + load_quad(cells, filled[u(i)] * n_lanes + lane)
+            store_quad(running, i * n_lanes + lane, total)
+
+
+@inlined
+def allowed_cuts(rules: Rules, scratch: Scratch, first: int, stop: int, n_lanes: int) -> tuple[int, int]:
+    """Narrow a range of cuts to those that leave enough on both sides."""
+    running, total = scratch.running, scratch.total
+    while first < stop and not _is_enough(rules, running[u(first * n_lanes)], running[u(first * n_lanes + WEIGHT)]):
+        first += 1
+    while first < stop:
+        at = (stop - 1) * n_lanes
+        if _is_enough(rules, total[COUNT] - running[u(at)], total[WEIGHT] - running[u(at + WEIGHT)]):
+            break
+        stop -= 1
+    return first, stop
+
+
+@inlined
+def _is_enough(rules: Rules, count: float, weight: float) -> bool:
+    return count >= rules.min_rows_leaf and weight >= rules.min_weight_leaf
+
+
+@inlined
+def score_cuts(rules: Rules, scratch: Scratch, first: int, stop: int, n_lanes: int, n_outputs: int) -> None:
+    left, gains = scratch.running[first * n_lanes :], scratch.gains[first:]
+    call_address(rules.criterion, (left, stop - first, n_lanes, n_outputs, scratch.total, rules.settings, gains))
+
+
+@inlined
+def top_gain(gains: Floats, first: int, stop: int) -> float:
+    top = -np.inf
+    for cut in range(first, stop):
+        top = gains[u(cut)] if gains[u(cut)] > top else top
+    return top
+
+
+@inlined
+def first_cut_near(gains: Floats, first: int, top: float) -> int:
+    while gains[u(first)] < top - TIE * abs(top) or gains[u(first)] != gains[u(first)]:
+        first += 1
+    return first
+
+
+@inlined
+def rounded(gain: float) -> float:
+    """The gain to 30 bits. Comparing these ignores rounding noise, and unlike a tolerance it is a true order."""
+    split = gain * (2.0**23 + 1)
+    return split - (split - gain)
+
+
+@inlined
+def child_values(left: Floats, total: Floats, lane: int, lower: float, upper: float) -> tuple[float, float]:
+    left_value, right_value = left[lane] / left[WEIGHT], (total[lane] - left[lane]) / (total[WEIGHT] - left[WEIGHT])
+    return min(max(left_value, lower), upper), min(max(right_value, lower), upper)
+
+
+@inlined
+def rule_for_cut(filled: Ints, cut: int, missing_goes_right: bool) -> int:
+    """Cut in the middle of the empty bins, so that unseen values go to the nearer side."""
+    if filled[u(cut)] == MISSING:
+        return ordered_rule(MISSING, missing_goes_right)
+    return ordered_rule((filled[u(cut)] + filled[u(cut + 1)] - 1) >> 1, missing_goes_right)
+
+
+@helper
+def order_levels(
+    cells: Floats, filled: Ints, n_filled: int, total: Floats, n_lanes: int, n_outputs: int, prior: float, keys: Floats
+) -> None:
+    """Sort levels by mean response, so that the best division of them is a cut.
+
+    Of several outputs, the one that the levels explain best decides. Each mean is shrunk towards the node's by
+    the weight `prior`, which keeps small levels away from the ends.
+    """
+    chosen, most_explained = OUTPUTS, -1.0
+    for lane in range(OUTPUTS, OUTPUTS + n_outputs if n_outputs > 1 else OUTPUTS):
+        mean, explained = total[lane] / total[WEIGHT], 0.0
+        for i in range(n_filled):
+            cell = cells[filled[i] * n_lanes :]
+            explained += (cell[lane] - mean * cell[WEIGHT]) ** 2 / cell[WEIGHT] if cell[WEIGHT] else 0.0
+        if explained > most_explained * (1 + TIE):
+            chosen, most_explained = lane, explained
+    mean = total[chosen] / total[WEIGHT]
+    for i in range(n_filled):
+        cell = cells[filled[i] * n_lanes :]
+        weight = cell[WEIGHT] + prior
+        keys[i] = rounded((cell[chosen] - mean * cell[WEIGHT]) / weight) if weight else 0.0
+    sort_by_key(filled, keys, n_filled)
+
+
+@helper
+def write_level_set(level_set: Array, filled: Ints, n_filled: int, cut: int, right_is_heavier: bool) -> None:
+    """Levels that the node hasn't seen go with its missing values, or else to the heavier side."""
+    others_go_right = right_is_heavier
+    for i in range(n_filled):
+        if filled[i] == MISSING:
+            others_go_right = i > cut
+    for byte in range(SET_BYTES):
+        level_set[byte] = 255 if others_go_right else 0
+    for i in range(n_filled):
+        if (i > cut) != others_go_right:
+            level_set[filled[i] >> 3] ^= 1 << (filled[i] & 7)

@@ -1,0 +1,173 @@
+"""Grow one tree on a sample: from Python's values to the kernels' arrays and back."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ensemblekit.contracts import Context, Criterion, Sample
+from ensemblekit.contracts.arrays import Floats, Ints
+from ensemblekit.data.binning import Binning
+from ensemblekit.kernels import read_only
+from ensemblekit.trees.criterion import N_SETTINGS, criterion_address
+from ensemblekit.trees.finishing import average_targets, write_tree
+from ensemblekit.trees.growth import Ledger, grow
+from ensemblekit.trees.planes import standardised_centres
+from ensemblekit.trees.state import NONE, QUAD, Growth, Nodes, Rules, Targets
+from ensemblekit.trees.table import Table, binned_table
+from ensemblekit.trees.tasks import task_address
+from ensemblekit.trees.team import DISMISSED, POSTED, Crew, new_board
+from ensemblekit.trees.tree import Shape, Training, Tree
+from ensemblekit.trees.workspace import Sizes, borrowed_workspace
+
+UNLIMITED = 2**31 - 1
+HISTOGRAM_BYTES = 1 << 28  # for all of a tree's stored histograms; nodes that get none sum from their rows
+WORK_PER_THREAD = 30_000  # rows times columns that make another thread worth waking
+NO_INTS, NO_RESPONSE = read_only(np.empty(0, np.int64)), read_only(np.empty((0, 0)))
+
+
+class Limits(NamedTuple):
+    """How one tree may grow, in rows, columns and units of gain."""
+
+    max_bins: int | None = 255
+    max_depth: int | None = None
+    max_leaves: int | None = None
+    min_rows_leaf: int = 1
+    min_rows_split: int = 2
+    min_weight_leaf: float = 0.0
+    min_gain: float = 0.0
+    leaf_penalty: float = 0.0
+    level_smoothing: float = 0.0
+    tries: int | None = None
+    random_cuts: bool = False
+    plane_size: int = 0
+    monotone: Ints | None = None
+    interactions: Sequence[Sequence[int]] | None = None
+
+
+def grow_tree(sample: Sample, criterion: Criterion, limits: Limits, context: Context) -> Tree:
+    """Fit one tree. It is the same whatever the number of threads."""
+    features, workers = sample.features, context.workers
+    binning, table = binned_table(features, limits.max_bins, workers)
+    if limits.plane_size:
+        centres = features.derived(
+            (standardised_centres, binning), lambda: standardised_centres(binning, table, features.weight)
+        )
+        table = table._replace(centres=centres)
+    targets, rules = _targets(sample), _rules(sample, table, criterion, limits, context)
+    sizes = _sizes(table, rules, len(features), workers.n_threads)
+    draws = np.array([sample.columns, sample.columns], np.int64)
+    used_words = np.zeros(table.n_words, bool)
+    used_words[draws[0] // QUAD] = True
+    leaves = np.empty(len(features), np.int32) if sample.counts is None else np.full(len(features), NONE, np.int32)
+    with borrowed_workspace(features, binning, table, sizes) as space:
+        growth = Growth(
+            table,
+            targets,
+            rules,
+            space.nodes,
+            space.entries,
+            space.rounders,
+            space.rows,
+            space.histograms,
+            draws,
+            used_words,
+            leaves,
+        )
+        ledger, board = Ledger(space.frontier, space.free_slots, workers.cancelled), new_board(sizes.n_shards)
+        address = task_address(growth, space.scratches[0])
+        crews = [Crew(growth, scratch, board, address, thread) for thread, scratch in enumerate(space.scratches)]
+        try:
+            for crew in crews[1:]:
+                workers.start(grow, crew, ledger)
+            n_nodes = grow(crews[0], ledger)
+        finally:
+            board[POSTED] = DISMISSED  # dismisses the helpers, also if Ctrl-C came before the leader began
+        workers.check()
+        shape, sums, weights = _finish(space.nodes, n_nodes, binning, table, rules.n_outputs)
+    training = Training(features, leaves, sample, sums, weights, limits.monotone)
+    if sample.descent is not None or sample.n_classes:
+        return Tree.trained(shape, sums / np.maximum(weights, np.finfo(float).tiny)[:, None], training)
+    means, draws = np.zeros_like(sums), np.zeros_like(sums)
+    y, luck = read_only(np.ascontiguousarray(sample.response)), context.rng.random(len(features))
+    average_targets(targets, y, leaves, luck, means, draws, np.zeros(len(sums)))
+    return Tree.trained(shape, means, training, None if np.array_equal(means, draws) else draws)
+
+
+def _targets(sample: Sample) -> Targets:
+    weight = read_only(np.ascontiguousarray(sample.row_weight))
+    counts = NO_INTS if sample.counts is None else read_only(np.ascontiguousarray(sample.counts, np.int64))
+    if sample.labels is not None:
+        return Targets(weight, NO_RESPONSE, read_only(np.ascontiguousarray(sample.labels, np.int64)), counts)
+    response = sample.descent
+    if response is None:  # centred, so that a large constant doesn't use up the grid's digits
+        response = (sample.response - (weight @ sample.response) / weight.sum()) * weight[:, None]
+    return Targets(weight, read_only(np.ascontiguousarray(response.T)), NO_INTS, counts)
+
+
+def _rules(sample: Sample, table: Table, criterion: Criterion, limits: Limits, context: Context) -> Rules:
+    n_rows, n_columns = len(sample.target), len(sample.columns)
+    tries = min(limits.tries or n_columns, UNLIMITED if limits.plane_size else n_columns)
+    # Where the rows are random anyway, ties between columns are broken at random too, for diversity.
+    shuffle = not limits.plane_size and (tries < n_columns or (sample.counts is not None and sample.descent is None))
+    is_random = shuffle or limits.random_cuts or limits.plane_size
+    max_depth = min(limits.max_depth or UNLIMITED, UNLIMITED)
+    max_leaves = min(limits.max_leaves or UNLIMITED, 2 ** min(max_depth, 31), max(1, n_rows // limits.min_rows_leaf))
+    return Rules(
+        n_outputs=sample.n_outputs,
+        n_classes=0 if sample.labels is None else sample.n_classes,
+        max_depth=int(max_depth),
+        max_leaves=int(max_leaves),
+        best_first=limits.max_leaves is not None,
+        min_rows_leaf=int(limits.min_rows_leaf),
+        min_rows_split=int(max(limits.min_rows_split, 2 * limits.min_rows_leaf)),
+        min_weight_leaf=max(float(limits.min_weight_leaf), 5e-324),
+        min_gain=float(limits.min_gain),
+        leaf_penalty=float(limits.leaf_penalty),
+        level_smoothing=float(limits.level_smoothing / sample.features.effective_rows),
+        tries=int(tries),
+        most_tries=int(tries + n_columns if limits.plane_size else n_columns),
+        shuffle=bool(shuffle),
+        random_cuts=bool(limits.random_cuts),
+        plane_size=int(min(limits.plane_size, n_columns)),
+        min_rows_stored=int(2 * table.first_cell[-1] // tries),
+        seed=int(context.rng.integers(2**63)) if is_random else 0,
+        criterion=criterion_address(criterion),
+        settings=np.array([*criterion.settings, *[0.0] * N_SETTINGS], float),
+        monotone=np.empty(0, np.int64) if limits.monotone is None else limits.monotone,
+        interactions=_interaction_bits(limits.interactions or (), sample.features.n_columns),
+    )
+
+
+def _interaction_bits(sets: Sequence[Sequence[int]], n_columns: int) -> Ints:
+    bits = np.zeros((n_columns, -(-len(sets) // 64)), np.uint64)
+    for index, columns in enumerate(sets):
+        bits[list(columns), index // 64] |= np.uint64(1 << index % 64)
+    return bits.view(np.int64)
+
+
+def _sizes(table: Table, rules: Rules, n_rows: int, n_threads: int) -> Sizes:
+    fits_a_quad = rules.n_outputs == 1 or rules.n_classes == 2
+    pays = len(table.by_row) and not rules.plane_size and rules.tries >= table.n_words
+    affordable = max(2, HISTOGRAM_BYTES // (int(table.first_cell[-1]) * QUAD * 8))
+    n_slots = min(affordable, rules.max_leaves, UNLIMITED if rules.best_first else 64) if fits_a_quad and pays else 0
+    n_shards = max(1, min(n_threads, n_rows * rules.tries // WORK_PER_THREAD))
+    return Sizes(
+        n_shards,
+        rules.n_outputs,
+        rules.n_classes,
+        rules.max_leaves,
+        n_slots,
+        rules.plane_size,
+        rules.interactions.shape[1],
+    )
+
+
+def _finish(nodes: Nodes, n_nodes: int, binning: Binning, table: Table, n_outputs: int) -> tuple[Shape, Floats, Floats]:
+    n_splits = int(nodes.info[0]["rank"])
+    splits, gains = np.empty((n_splits, 4), np.int32), np.empty(n_splits)
+    level_sets = np.empty((n_splits, nodes.level_sets.shape[1]), np.uint8)
+    planes = np.empty((n_splits, nodes.planes.shape[1]))
+    sums, weights = np.empty((n_splits + 1, n_outputs)), np.empty(n_splits + 1)
+    n_sets = write_tree(nodes, n_nodes, splits, gains, level_sets, planes, sums, weights)
+    return Shape(binning, splits, level_sets[:n_sets].copy(), planes, table.centres, gains, weights), sums, weights

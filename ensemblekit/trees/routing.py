@@ -1,0 +1,50 @@
+"""Which way a row goes at a split: the one rule that growing and predicting share.
+
+A split is a column and a rule. The missing code is 0.
+
+- `rule >= 0` is `2 * cut + wrap`: go right if `code - wrap`, as an unsigned number, is above `cut`.
+  With `wrap` 1 the missing code becomes the largest number, so it goes right.
+- `rule < 0` is `~index` of a level set: go right if the code's bit is set.
+- If the column is `OBLIQUE`, the rule is the index of a plane: a threshold, then pairs of column and coefficient.
+"""
+
+import math
+
+from numba import uint8, uint32
+
+from ensemblekit.contracts.arrays import Array, Floats, Ints
+from ensemblekit.kernels import inlined, u
+
+OBLIQUE = -1
+
+
+@inlined
+def ordered_rule(last_left_code: int, missing_goes_right: bool) -> int:
+    wrap = 1 if missing_goes_right else 0
+    return 2 * (last_left_code - wrap) + wrap
+
+
+@inlined
+def is_above(codes: Array, row: int, rule: int) -> bool:
+    if codes.itemsize == 1:  # byte-wide arithmetic handles 32 rows in one instruction
+        return bool(uint8(codes[u(row)] - uint8(rule & 1)) > uint8(rule >> 1))
+    return bool(uint32(codes[u(row)] - (rule & 1)) > uint32(rule >> 1))
+
+
+@inlined
+def is_in_set(level_sets: Array, index: int, code: int) -> bool:
+    return bool((level_sets[u(index), u(code >> 3)] >> (code & 7)) & 1)
+
+
+@inlined
+def project(plane: Floats, by_column: Array, first_cell: Ints, centres: Floats, row: int) -> float:
+    """The row's value along the plane's direction."""
+    total = 0.0
+    for term in range(1, len(plane), 2):
+        column, coefficient = u(plane[u(term)]), plane[u(term + 1)]
+        code = by_column[column, u(row)]
+        centre = centres[u(first_cell[column] + code)]
+        if math.isnan(centre):  # a category: the coefficient's low digits pick a random half of the levels
+            centre = 2.0 * (int(code * coefficient * 1e6) & 1) - 1.0
+        total += coefficient * centre
+    return total

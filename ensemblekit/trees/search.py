@@ -1,0 +1,138 @@
+"""The best split of a node, among the columns drawn for it."""
+
+import numpy as np
+
+from ensemblekit.contracts.arrays import Floats
+from ensemblekit.data.binning import MISSING
+from ensemblekit.kernels import helper, inlined, u
+from ensemblekit.trees.columns import clear_column, gather_node, own_outputs, sum_column
+from ensemblekit.trees.cuts import (
+    accumulate,
+    allowed_cuts,
+    child_values,
+    first_cut_near,
+    order_levels,
+    rounded,
+    rule_for_cut,
+    score_cuts,
+    top_gain,
+    write_level_set,
+)
+from ensemblekit.trees.draws import FOR_CUT, uniform
+from ensemblekit.trees.histograms import list_filled
+from ensemblekit.trees.planes import PLANE_BINS, bin_projections, draw_plane, threshold_after
+from ensemblekit.trees.routing import OBLIQUE
+from ensemblekit.trees.state import COUNT, NONE, OUTPUTS, QUAD, WEIGHT, Growth, Scratch
+
+
+@helper
+def search_node(
+    growth: Growth, scratch: Scratch, node: int, best: int, first_rank: int, stop_rank: int, task: int, n_tasks: int
+) -> None:
+    """Try this task's share of a range of the node's draws, and keep the best split in the row `best` of the nodes."""
+    table, rules, info = growth.table, growth.rules, growth.nodes.info
+    draws, slot, n_rows = growth.draws[node & 1], info[node].slot, int(growth.nodes.totals[node, COUNT])
+    n_outputs, n_lanes = own_outputs(growth, scratch, node)
+    if slot == NONE:
+        gather_node(growth, scratch, node, n_lanes)
+    info[best].gain = -np.inf
+    for rank in range(first_rank, stop_rank):
+        column = OBLIQUE if rules.plane_size else draws[u(rank)]
+        if n_tasks > 1 and (rank if column == OBLIQUE else column) % n_tasks != task:
+            continue
+        if column == OBLIQUE:
+            draw_plane(scratch.plane, draws, rules.seed, node, rank)
+            bin_projections(table, scratch, n_rows)
+            codes, n_bins = scratch.projection_codes, PLANE_BINS
+        elif _may_interact(growth, node, column):
+            codes, n_bins = table.by_column[u(column)], table.first_cell[u(column + 1)] - table.first_cell[u(column)]
+        else:
+            continue
+        if slot == NONE:
+            cells = scratch.histogram
+            n_filled = sum_column(scratch, codes, n_bins, n_rows, n_lanes, rules.n_classes > 2)
+        else:
+            cells = growth.histograms[slot][table.first_cell[u(column)] * QUAD :]
+            n_filled = list_filled(cells, n_bins, scratch.filled)
+        if n_filled > 1:
+            _try_column(growth, scratch, node, best, column, rank, cells, n_filled, n_outputs, n_lanes)
+        if slot == NONE:
+            clear_column(scratch, n_filled, n_lanes)
+        # Past the usual draws any split will do, and all splits of two rows are the same.
+        if info[best].gain > -np.inf and (first_rank > 0 or n_rows == 2):
+            break
+
+
+@inlined
+def _may_interact(growth: Growth, node: int, column: int) -> bool:
+    sets = growth.rules.interactions
+    shared = sets.shape[1] == 0
+    for word in range(sets.shape[1]):
+        shared |= (sets[column, word] & growth.nodes.interactions[node, word]) != 0
+    return bool(shared)
+
+
+@inlined
+def _try_column(
+    growth: Growth,
+    scratch: Scratch,
+    node: int,
+    best: int,
+    column: int,
+    rank: int,
+    cells: Floats,
+    n_filled: int,
+    n_outputs: int,
+    n_lanes: int,
+) -> None:
+    rules, nodes, filled, total = growth.rules, growth.nodes, scratch.filled, scratch.total
+    is_categorical = column != OBLIQUE and growth.table.is_categorical[u(column)]
+    if is_categorical:
+        prior = rules.level_smoothing * nodes.totals[0, WEIGHT]
+        order_levels(cells, filled, n_filled, total, n_lanes, n_outputs, prior, scratch.gains)
+    has_missing = not is_categorical and filled[0] == MISSING
+    # The missing cell comes first, so it starts on the left. A second pass leaves it out, which puts it on the right.
+    for skipped in range(2 if has_missing else 1):
+        accumulate(cells, filled, skipped, n_filled - 1, n_lanes, scratch.running)
+        first, stop = allowed_cuts(rules, scratch, skipped, n_filled - 1, n_lanes)
+        if first >= stop:
+            continue
+        if rules.random_cuts:
+            first += int(uniform(rules.seed, node, rank, FOR_CUT) * (stop - first))
+            stop = first + 1
+        score_cuts(rules, scratch, first, stop, n_lanes, n_outputs)
+        if len(rules.monotone) and column != OBLIQUE and rules.monotone[column]:
+            _forbid_wrong_direction(growth, scratch, node, rules.monotone[column], first, stop)
+        top = top_gain(scratch.gains, first, stop)
+        if not rounded(top) > nodes.info[best].gain:
+            continue
+        cut = first_cut_near(scratch.gains, first, top)
+        for lane in range(n_lanes):
+            nodes.left_totals[best, lane] = scratch.running[u(cut * n_lanes + lane)]
+        found = nodes.info[best]
+        found.gain, found.column, found.rank = rounded(top), column, rank
+        right_is_heavier = 2 * nodes.left_totals[best, WEIGHT] * (1 + 1e-10) < total[WEIGHT]
+        if is_categorical:
+            found.rule = NONE
+            write_level_set(nodes.level_sets[best], filled, n_filled, cut, right_is_heavier)
+        elif column == OBLIQUE:
+            _keep_plane(nodes.planes[best], scratch, filled[cut])
+        else:
+            found.rule = rule_for_cut(filled, cut, skipped == 1 if has_missing else right_is_heavier)
+
+
+@inlined
+def _forbid_wrong_direction(growth: Growth, scratch: Scratch, node: int, sign: int, first: int, stop: int) -> None:
+    info, lane = growth.nodes.info[node], OUTPUTS + growth.rules.n_outputs - 1
+    for cut in range(first, stop):
+        left, right = child_values(scratch.running[cut * QUAD :], scratch.total, lane, info.lower, info.upper)
+        if sign * (right - left) <= 0:
+            scratch.gains[cut] = -np.inf
+
+
+@inlined
+def _keep_plane(plane: Floats, scratch: Scratch, last_left_code: int) -> None:
+    n_rows = int(scratch.total[COUNT])
+    plane[0] = threshold_after(last_left_code, scratch.projection_codes, scratch.rows, scratch.projections, n_rows)
+    for term in range(1, len(plane)):
+        plane[term] = scratch.plane[term]

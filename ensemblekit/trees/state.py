@@ -1,0 +1,132 @@
+"""The arrays that a tree grows in.
+
+A *cell* sums some rows. Its lanes are the row count, the weight, and then the weighted response of each output,
+padded to a multiple of four. All values lie on a grid (see `kernels.grid`), so cells add and subtract exactly.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ensemblekit.contracts.arrays import Array, Floats, Ints
+
+COUNT, WEIGHT, OUTPUTS = 0, 1, 2  # lanes of a cell
+QUAD = 4
+NONE = -1
+STRIPE = 1024  # rows are dealt to the shards in stripes, so that sorted data still divides evenly
+BLOCK, TILE_WORDS = 2048, 8  # a histogram is filled from this many rows and 4-byte words of codes at a time
+BLOCK_PITCH = BLOCK + 16  # not a power of two, which would crowd a few cache sets
+ROWS_PER_TASK = 4  # of the nodes' arrays: one for each sibling's best split, and padding
+SET_BYTES = 32  # a bit for each code of a categorical column
+
+NODE = np.dtype(
+    [
+        ("gain", "f8"),  # of the best split found so far
+        ("column", "i8"),  # that split; see `routing`
+        ("rule", "i8"),
+        ("rank", "i8"),  # where its column came in the draw; the earliest wins a tie
+        ("lower", "f8"),  # bounds on the value, from monotone constraints above
+        ("upper", "f8"),
+        ("depth", "i4"),
+        ("child", "i4"),  # the left one, with the right one next to it; NONE for a leaf
+        ("slot", "i4"),  # its stored histogram, or NONE
+        ("is_open", "i4"),  # whether a split is to be searched for
+        ("number", "i4"),  # in the finished tree: a split's index, or ~leaf
+    ],
+    align=True,
+)
+
+
+class Targets(NamedTuple):
+    """What to fit. An array that doesn't apply is empty."""
+
+    weight: Floats  # (rows,)
+    response: Floats  # (outputs, rows), weighted
+    labels: Ints  # (rows,)
+    counts: Ints  # (rows,)
+
+
+class Rules(NamedTuple):
+    """How to grow."""
+
+    n_outputs: int
+    n_classes: int
+    max_depth: int
+    max_leaves: int
+    best_first: bool
+    min_rows_leaf: int
+    min_rows_split: int
+    min_weight_leaf: float
+    min_gain: float
+    leaf_penalty: float
+    level_smoothing: float  # as a share of the root's weight
+    tries: int  # columns, or planes, to search at each node
+    most_tries: int  # if those can't be split
+    shuffle: bool
+    random_cuts: bool
+    plane_size: int  # columns in an oblique split; 0 for splits on one column
+    min_rows_stored: int  # smaller nodes sum their columns from the rows instead of keeping a histogram
+    seed: int
+    criterion: int  # the address of the compiled criterion
+    settings: Floats
+    monotone: Ints  # (columns,) of -1, 0 and 1, or empty
+    interactions: Ints  # (columns, words): a bit for each set of columns that may interact
+
+
+class Nodes(NamedTuple):
+    """The tree so far. A few rows after the last possible node hold each task's best splits."""
+
+    info: Any  # NODE records
+    totals: Floats  # (nodes, lanes)
+    left_totals: Floats  # (nodes, lanes) for the best split, with only the node's own classes
+    spans: Ints  # (nodes, shards, 2): where the node's rows are in `Growth.rows`
+    level_sets: Array  # (nodes, SET_BYTES)
+    planes: Floats  # (nodes, plane width)
+    interactions: Ints  # (nodes, words): the sets that hold every column above the node
+
+
+class Growth(NamedTuple):
+    """All that the threads share."""
+
+    table: Any
+    targets: Targets
+    rules: Rules
+    nodes: Nodes
+    entries: Floats  # (rows, 2 or more): a row's weight, then its weighted responses or its class
+    rounders: Floats  # for the weight and for the responses
+    rows: Array  # (2, shards, capacity); a node's rows are in half `depth % 2`, so a partition never copies back
+    histograms: Floats  # (tasks - 1 + slots, cells * QUAD): the tasks' own ones come last
+    draws: Ints  # (2, columns allowed): the order in which each of two siblings tries the columns
+    used_words: Array  # for each four columns, whether any is allowed
+    leaves: Ints  # (rows,): the result for the rows in the bag
+
+
+class Scratch(NamedTuple):
+    """What each thread has to itself."""
+
+    rows: Array  # one node's rows, from all shards
+    cells: Floats  # their cells, flat
+    lanes: Ints  # their class's lane
+    lane_of_class: Ints
+    total: Floats  # the node's cell, with only its own classes
+    histogram: Floats  # one column's cells; all zero between uses
+    flags: Array  # which of them are filled
+    filled: Ints  # the filled codes, in the order of the cuts
+    running: Floats  # for each cut, the cell of everything to its left
+    gains: Floats
+    words: Array  # a block's codes, transposed in fours
+    projections: Floats
+    projection_codes: Array
+    plane: Floats
+
+
+def lanes_for(n_outputs: int) -> int:
+    return (OUTPUTS + n_outputs + QUAD - 1) & -QUAD
+
+
+def aligned(*shape: int) -> Floats:
+    """Uninitialised floats that start on a cache line, so that no cell straddles two."""
+    size = int(np.prod(shape))
+    buffer = np.empty(size + 8)
+    skip = -buffer.ctypes.data % 64 // 8
+    return buffer[skip : skip + size].reshape(shape)

@@ -1,0 +1,70 @@
+"""The jobs that growing a tree consists of, each divided into one task per thread."""
+
+from threading import Lock
+from typing import Any
+
+import numba
+
+from ensemblekit.kernels import inlined
+from ensemblekit.kernels.compiling import compile_apart
+from ensemblekit.kernels.intrinsics import ReferenceType
+from ensemblekit.trees.entries import enter_rows, measure
+from ensemblekit.trees.histograms import complete_column, fill_histogram
+from ensemblekit.trees.partition import partition_rows, record_leaves
+from ensemblekit.trees.search import search_node
+from ensemblekit.trees.state import NONE, ROWS_PER_TASK, Growth, Scratch
+
+#: The kinds of job. Each comes with two numbers, `first` and `second`.
+MEASURE, ENTER, SPLIT, SEARCH, SEARCH_ON, RECORD = range(6)
+
+_compiled: dict[Any, Any] = {}
+_compiling = Lock()
+
+
+def task_address(growth: Growth, scratch: Scratch) -> int:
+    """The address of `_do_task`, compiled for this kind of table."""
+    key = type(growth.table), scratch.projection_codes.dtype
+    with _compiling:
+        if key not in _compiled:
+            references = ReferenceType(numba.typeof(growth)), ReferenceType(numba.typeof(scratch))
+            _compiled[key] = compile_apart(_do_task, (*references, *[numba.int64] * 5), "")
+    return int(_compiled[key].address)
+
+
+@inlined
+def own_row(growth: Growth, task: int, node: int) -> int:
+    """The row of the nodes' arrays in which a task leaves its result for one of two siblings."""
+    return len(growth.nodes.info) - ROWS_PER_TASK * (task + 1) + (node & 1)
+
+
+def _do_task(growth: Growth, scratch: Scratch, kind: int, first: int, second: int, task: int, n_tasks: int) -> None:
+    """Searches are divided by column, and all else by shard.
+
+    - SPLIT partitions the node `first`, if any, and fills the histogram of its child `second`.
+    - SEARCH tries the usual draws for the smaller sibling `first` and the larger one `second`, if any.
+    - SEARCH_ON tries the remaining draws for `first`.
+    - RECORD notes each row's leaf, in a tree of `first` nodes.
+    """
+    info, rules = growth.nodes.info, growth.rules
+    if kind in (SEARCH, SEARCH_ON):
+        if kind == SEARCH and info[first].slot != NONE:
+            for column in growth.draws[0]:
+                if n_tasks == 1 or column % n_tasks == task:
+                    complete_column(growth, column, info[first].slot, NONE if second == NONE else info[second].slot, n_tasks)
+        first_rank, stop_rank = (0, rules.tries) if kind == SEARCH else (rules.tries, rules.most_tries)
+        for node in (first, second):
+            if node != NONE and info[node].is_open:
+                best = node if n_tasks == 1 else own_row(growth, task, node)
+                search_node(growth, scratch, node, best, first_rank, stop_rank, task, n_tasks)
+        return
+    for shard in range(task, growth.rows.shape[1], n_tasks):
+        if kind == MEASURE:
+            measure(growth, shard, growth.nodes.totals[own_row(growth, shard, 0)])
+        elif kind == ENTER:
+            enter_rows(growth, shard, growth.nodes.totals[own_row(growth, shard, 0)])
+        elif kind == RECORD:
+            record_leaves(growth, first, shard)
+        elif first != NONE:
+            partition_rows(growth, first, shard)
+    if kind == SPLIT and info[second].slot != NONE:
+        fill_histogram(growth, scratch, second, task, n_tasks)

@@ -1,0 +1,162 @@
+"""A fitted tree, and many of them as one member."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from typing import NamedTuple, Self
+
+import numpy as np
+from attrs import evolve, field, frozen
+
+from ensemblekit.contracts import Context, Features, LeafMember, Member, Sample, Workers
+from ensemblekit.contracts.arrays import Array, Floats, Ints
+from ensemblekit.contracts.workers import blocks
+from ensemblekit.data.binning import Binning
+from ensemblekit.kernels import read_only
+from ensemblekit.trees.finishing import monotone_values
+from ensemblekit.trees.prediction import Routes, Trail, add_leaf_values, add_trees, find_leaves
+from ensemblekit.trees.state import SET_BYTES
+
+ROWS_PER_JOB = 1 << 16
+
+
+@frozen(eq=False)
+class Shape:
+    """A tree without its leaf values.
+
+    Attributes:
+        splits: (splits, 4): left child, right child, column and rule. A child is a later split's index, or `~leaf`.
+        level_sets: The bit sets of the categorical splits.
+        planes: For an oblique tree, each split's threshold, columns and coefficients.
+        centres: For an oblique tree, each code's standardised value.
+        gains: (splits,).
+        leaf_weights: (leaves,): the training weight in each.
+    """
+
+    binning: Binning
+    splits: Ints
+    level_sets: Array
+    planes: Floats
+    centres: Floats
+    gains: Floats
+    leaf_weights: Floats
+
+
+class Training(NamedTuple):
+    """What a new tree knows of its sample, which spares the step and the scores a pass over the rows."""
+
+    features: Features
+    leaves: Ints  # negative for rows outside the bag, until they are asked for
+    sample: Sample
+    sums: Floats
+    weights: Floats
+    monotone: Ints | None
+
+
+@frozen(eq=False)
+class Tree(LeafMember):
+    """A decision tree on binned columns.
+
+    Attributes:
+        values: (leaves, outputs).
+        draws: For a regression tree whose leaves hold several targets, one of each leaf's.
+    """
+
+    shape: Shape
+    values: Floats
+    draws: Floats | None = None
+    training: Training | None = field(default=None, repr=False)
+
+    @classmethod
+    def trained(cls, shape: Shape, values: Floats, training: Training, draws: Floats | None = None) -> Self:
+        return cls(shape, _constrained(shape, values, training), draws, training)
+
+    def leaves(self, features: Features) -> Ints:
+        if self.training is None or features is not self.training.features:
+            return self._route(self.shape.binning.codes(features))
+        leaves = self.training.leaves
+        if self.training.sample.counts is not None and leaves.min() < 0:
+            leaves[:] = self._route(self.shape.binning.codes(features))
+        return leaves
+
+    def with_values(self, values: Floats) -> Self:
+        return evolve(self, values=_constrained(self.shape, np.asarray(values, float), self.training), draws=None)
+
+    def leaf_sums(self, values: Floats, sample: Sample, context: Context) -> Floats:
+        own = self.training
+        if own and own.sample.counts is sample.counts:
+            if _is_same_data(values, own.sample.descent):
+                return own.sums
+            if values.shape[1] == 1 and _is_same_data(values, own.sample.weight):
+                return own.weights[:, None]
+        return super().leaf_sums(values, sample, context)
+
+    def add_to(self, total: Floats, features: Features, weight: float, workers: Workers) -> None:
+        leaves, values = self.leaves(features), np.ascontiguousarray(self.values.T) * weight
+
+        def add_some(rows: slice) -> None:
+            for output, own in enumerate(values):
+                add_leaf_values(own, leaves[rows], total[rows, output])
+
+        workers.map(add_some, blocks(len(total), ROWS_PER_JOB))
+
+    def draw(self, features: Features) -> Floats:
+        return (self.values if self.draws is None else self.draws).take(self.leaves(features), axis=0)
+
+    def detached(self) -> Self:
+        return evolve(self, training=None)
+
+    @classmethod
+    def bundle(cls, members: Sequence[Self], weights: Floats) -> Member:
+        runs = []
+        for _, run in groupby(zip(members, weights, strict=True), lambda pair: _routing_key(pair[0].shape)):
+            trees, own_weights = zip(*run, strict=True)
+            values = np.concatenate([tree.values * weight for tree, weight in zip(trees, own_weights, strict=True)])
+            runs.append((trees[0].shape.binning, _routes([tree.shape for tree in trees]), np.ascontiguousarray(values)))
+        return TreeSum(runs)
+
+    def _route(self, codes: Array) -> Ints:
+        leaves = np.empty(codes.shape[1], np.int32)
+        find_leaves(_routes([self.shape]), codes, Trail.for_rows(len(leaves)), leaves)
+        return leaves
+
+
+@frozen(eq=False)
+class TreeSum(Member):
+    """The sum of many trees, with one kernel call for each run of trees that share their bins."""
+
+    runs: list[tuple[Binning, Routes, Floats]]
+
+    def predict(self, features: Features) -> Floats:
+        total = np.zeros((len(features), self.runs[0][2].shape[1]))
+        for binning, routes, values in self.runs:
+            add_trees(routes, values, binning.codes(features), Trail.for_rows(len(total)), total)
+        return total
+
+    def add_to(self, total: Floats, features: Features, weight: float, workers: Workers) -> None:
+        total += weight * self.predict(features)
+
+
+def _routing_key(shape: Shape) -> tuple[Binning, int, int]:
+    return shape.binning, shape.planes.shape[1], id(shape.centres) if len(shape.centres) else 0
+
+
+def _routes(shapes: Sequence[Shape]) -> Routes:
+    first = shapes[0]
+    return Routes(
+        np.concatenate([shape.splits for shape in shapes]),
+        np.concatenate([shape.level_sets.reshape(-1, SET_BYTES) for shape in shapes]),
+        np.concatenate([shape.planes for shape in shapes]),
+        np.cumsum([(0, 0), *((len(shape.splits), len(shape.level_sets)) for shape in shapes)], axis=0),
+        read_only(first.centres),
+        np.cumsum(first.binning.n_bins) - first.binning.n_bins,
+    )
+
+
+def _constrained(shape: Shape, values: Floats, training: Training | None) -> Floats:
+    if training is None or training.monotone is None:
+        return values
+    return monotone_values(shape.splits, training.monotone, values, shape.leaf_weights)
+
+
+def _is_same_data(one: Floats, other: Floats | None) -> bool:
+    return other is not None and (one is other or one.__array_interface__ == other.__array_interface__)

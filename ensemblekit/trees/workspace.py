@@ -1,0 +1,94 @@
+"""Buffers for growing trees, allocated once and lent to one tree after another."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import numpy as np
+
+from ensemblekit.contracts import Features
+from ensemblekit.trees.planes import PLANE_BINS
+from ensemblekit.trees.state import (
+    BLOCK,
+    BLOCK_PITCH,
+    NODE,
+    QUAD,
+    ROWS_PER_TASK,
+    SET_BYTES,
+    STRIPE,
+    TILE_WORDS,
+    Nodes,
+    Scratch,
+    aligned,
+    lanes_for,
+)
+from ensemblekit.trees.table import Table
+
+
+class Sizes(NamedTuple):
+    n_shards: int
+    n_outputs: int
+    n_classes: int
+    max_leaves: int
+    n_slots: int
+    plane_size: int
+    n_interaction_words: int
+
+
+class Workspace:
+    """Sized for the worst case. Memory that a tree never touches costs nothing."""
+
+    def __init__(self, table: Table, n_rows: int, sizes: Sizes) -> None:
+        n_nodes, n_lanes = 2 * sizes.max_leaves + ROWS_PER_TASK * sizes.n_shards, lanes_for(sizes.n_outputs)
+        plane_width = 1 + 2 * sizes.plane_size if sizes.plane_size else 0
+        self.nodes = Nodes(
+            info=np.empty(n_nodes, NODE),
+            totals=np.zeros((n_nodes, n_lanes)),
+            left_totals=np.empty((n_nodes, n_lanes)),
+            spans=np.empty((n_nodes, sizes.n_shards, 2), np.int64),
+            level_sets=np.empty((n_nodes, SET_BYTES * table.is_categorical.any()), np.uint8),
+            planes=np.empty((n_nodes, plane_width)),
+            interactions=np.empty((n_nodes, sizes.n_interaction_words), np.int64),
+        )
+        self.entries = aligned(n_rows, 2 if sizes.n_classes else 1 + sizes.n_outputs)
+        self.rounders = np.empty(2)
+        self.rows = np.empty((2, sizes.n_shards, n_rows // sizes.n_shards + STRIPE + 1), np.uint32)
+        self.histograms = aligned(sizes.n_slots + sizes.n_shards - 1, table.first_cell[-1] * QUAD * (sizes.n_slots > 0))
+        self.frontier = np.empty(sizes.max_leaves + 1, np.int32)
+        self.free_slots = np.empty(sizes.n_slots + 1, np.int32)
+        n_bins = max(PLANE_BINS, int(np.diff(table.first_cell).max()))
+        self.scratches = [
+            Scratch(
+                rows=np.empty(n_rows, np.uint32),
+                cells=aligned(max(n_rows, BLOCK) * (QUAD if sizes.n_classes else n_lanes)),
+                lanes=np.empty(n_rows, np.int32),
+                lane_of_class=np.empty(sizes.n_classes, np.int32),
+                total=np.zeros(n_lanes + QUAD),
+                histogram=_zeroed(aligned(n_bins * n_lanes)),
+                flags=_zeroed(aligned(n_bins // 8 + 8)).view(np.uint8),
+                filled=np.empty(n_bins + 1, np.int64),
+                running=aligned(n_bins * n_lanes),
+                gains=np.empty(n_bins + 1),
+                words=np.empty(TILE_WORDS * BLOCK_PITCH, np.uint32),
+                projections=np.empty(n_rows * bool(plane_width)),
+                projection_codes=np.empty(n_rows * bool(plane_width), table.by_column.dtype),
+                plane=np.empty(plane_width),
+            )
+            for _ in range(sizes.n_shards)
+        ]
+
+
+def _zeroed(array: "np.ndarray") -> "np.ndarray":
+    array.fill(0)
+    return array
+
+
+@contextmanager
+def borrowed_workspace(features: Features, key: object, table: Table, sizes: Sizes) -> Iterator[Workspace]:
+    idle: list[Workspace] = features.derived((Workspace, key, sizes), list)
+    try:
+        workspace = idle.pop()
+    except IndexError:
+        workspace = Workspace(table, len(features), sizes)
+    yield workspace
+    idle.append(workspace)
