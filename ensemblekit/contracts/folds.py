@@ -20,7 +20,7 @@ def folds(cv: Any, sample: Sample, context: Context) -> list[tuple[Ints, Ints]]:
         kind = GroupKFold if groups is not None else StratifiedKFold if sample.n_classes else KFold
         cv = kind(5 if cv is None else cv)
     splitter = check_cv(cv)
-    takes_groups = (
-        (groups is not None and "Group" in type(splitter).__name__) or not type(splitter).__module__.startswith("sklearn")
-    )
+    takes_groups = (groups is not None and "Group" in type(splitter).__name__) or not type(
+        splitter
+    ).__module__.startswith("sklearn")
     return list(splitter.split(sample.features.values, sample.target, groups if takes_groups else None))

@@ -40,8 +40,8 @@ class Loss(Part, ABC):
     def has_value(self) -> bool:
         return type(self).value is not Loss.value
 
-    def curvature(self, y: Array, scores: Floats, context: Context) -> Floats:
-        """(rows, scores) or (rows, 1): the second derivative, or a bound on it. By default, a numerical one."""
+    def curvature(self, y: Array, scores: Floats, context: Context) -> Floats | float:
+        """The second derivative, or a bound on it: (rows, scores), (rows, 1) or one number. By default, numerical."""
         curvature = np.empty_like(scores)
         for column in range(scores.shape[1]):
             shift = np.zeros_like(scores)
@@ -50,7 +50,7 @@ class Loss(Part, ABC):
             curvature[:, column] = rise[:, column] / (2 * shift[:, column])
         return curvature
 
-    def derivatives(self, y: Array, scores: Floats, context: Context) -> tuple[Floats, Floats]:
+    def derivatives(self, y: Array, scores: Floats, context: Context) -> tuple[Floats, Floats | float]:
         """Gradient and curvature. Override this where they share work."""
         return self.gradient(y, scores, context), self.curvature(y, scores, context)
 

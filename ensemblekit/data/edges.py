@@ -1,59 +1,88 @@
 """Where to cut an ordered column into bins."""
 
 import math
+from typing import Any
 
 import numpy as np
+from scipy.sparse import csc_array
 
 from ensemblekit.contracts.arrays import Array, Floats, Ints
-from ensemblekit.kernels import helper, inlined, kernel
+from ensemblekit.kernels import helper, inlined, kernel, u
 
 #: How far the cuts lean from equal weight towards equal steps in log-odds of rank, which resolves the tails.
 TAIL_SHARE = 0.2
 
 
-def find_edges(columns: Array, weight: Floats | None, max_bins: int) -> list[Floats]:
+def dense_edges(columns: Array, weight: Floats | None, max_bins: int) -> list[Floats]:
     """For each row of `columns`, the ascending edges between its bins. A value equal to an edge is below it.
 
-    Every value is read, so the edges don't depend on the order of the rows. `weight` is (values,) or like `columns`.
+    Every value is read, so the edges don't depend on the order of the rows.
     """
+    ordered, weights = np.array(columns, order="C"), np.empty(0)
     if weight is None:
-        ordered, weights = np.array(columns, order="C"), np.empty((len(columns), 0))
         ordered.sort(axis=1)
     else:
-        order = np.argsort(columns, axis=1)
-        ordered = np.ascontiguousarray(np.take_along_axis(columns, order, axis=1))
-        weights = np.ascontiguousarray(np.take_along_axis(np.broadcast_to(weight, columns.shape), order, axis=1))
-    edges = np.empty((len(columns), min(max_bins, columns.shape[1])))
-    sizes = np.empty(len(columns), np.int64)
-    _cut_columns(ordered, weights, max_bins, np.empty(columns.shape[1]), edges, sizes)
-    return [row[:size] for row, size in zip(edges, sizes, strict=True)]
+        order = np.argsort(ordered, axis=1)
+        ordered, weights = np.take_along_axis(ordered, order, axis=1), weight[order]
+    starts = np.arange(len(columns) + 1) * columns.shape[1]
+    edges, sizes = _cut(ordered.reshape(-1), weights.reshape(-1), starts, max_bins)
+    return np.split(edges, np.cumsum(sizes))[:-1]
+
+
+def sparse_edges(values: Any, weight: Floats | None, max_bins: int) -> tuple[Floats, Ints]:
+    """The same edges for a CSR matrix, end to end, and their number for each column."""
+    n_rows, n_columns = values.shape
+    weight = np.ones(n_rows) if weight is None else weight
+    stored_weight = np.repeat(weight, np.diff(values.indptr))
+    # A column's unstored values enter as one zero, with all their weight.
+    with_zeros = np.flatnonzero(np.bincount(values.indices, minlength=n_columns) < n_rows)
+    zero_weight = np.maximum(
+        weight.sum() - np.bincount(values.indices, stored_weight, n_columns)[with_zeros], weight.min()
+    )
+    data = np.concatenate([values.data, np.zeros(len(with_zeros), values.dtype)])
+    order, ranks = np.argsort(data, kind="stable"), np.arange(len(data))
+    columns = np.concatenate([values.indices, with_zeros])[order]
+    grouped = csc_array((order, (ranks, columns)), (len(data), n_columns))  # by column, and by value within each
+    weights = np.concatenate([stored_weight, zero_weight])[grouped.data]
+    return _cut(data[grouped.data], weights, grouped.indptr.astype(np.int64), max_bins)
+
+
+def _cut(ordered: Array, weights: Floats, starts: Ints, max_bins: int) -> tuple[Floats, Ints]:
+    lengths = np.diff(starts)
+    edges, sizes = np.empty(np.minimum(lengths, max_bins).sum()), np.empty(len(lengths), np.int64)
+    _cut_columns(ordered, weights, starts, max_bins, np.empty(lengths.max(initial=0)), edges, sizes)
+    return edges[: sizes.sum()].copy(), sizes
 
 
 @kernel
-def _cut_columns(ordered: Array, weights: Floats, max_bins: int, mass: Floats, edges: Floats, sizes: Ints) -> None:
-    for column in range(len(ordered)):
-        values = ordered[column]
-        n_distinct = _merge_equal_values(values, weights[column], mass)
+def _cut_columns(
+    ordered: Array, weights: Floats, starts: Ints, max_bins: int, mass: Floats, edges: Floats, sizes: Ints
+) -> None:
+    n_edges = 0
+    for column in range(len(sizes)):
+        values, own = ordered[starts[column] : starts[column + 1]], edges[n_edges:]
+        n_distinct = _merge_equal_values(values, weights[starts[column] : starts[column + 1]], mass)
         if n_distinct <= max_bins:
             sizes[column] = max(n_distinct - 1, 0)
             for i in range(n_distinct - 1):
-                edges[column, i] = _between(values[i], values[i + 1])
+                own[i] = _between(values[i], values[i + 1])
         else:
-            sizes[column] = _cut_by_mass(values, mass[:n_distinct], max_bins, edges[column])
+            sizes[column] = _cut_by_mass(values, mass[:n_distinct], max_bins, own)
+        n_edges += sizes[column]
 
 
 @helper
 def _merge_equal_values(values: Array, weight: Floats, mass: Floats) -> int:
     """Move the distinct values to the front, and their total weights into `mass`."""
-    n_distinct, running = 0, 0.0
+    n_distinct, running, before = 0, 0.0, 0.0
     for i in range(len(values)):
         if math.isnan(values[i]):
             break
         running += weight[i] if len(weight) else 1.0
         is_last = i + 1 == len(values) or values[i + 1] != values[i]
-        values[n_distinct], mass[n_distinct] = values[i], running
+        values[u(n_distinct)], mass[u(n_distinct)] = values[i], running - before
         n_distinct += is_last
-        running *= not is_last
+        before = running if is_last else before
     return n_distinct
 
 

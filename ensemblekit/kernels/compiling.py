@@ -54,7 +54,9 @@ def helper(function: Function, **options: Any) -> Function:
     return cast(Function, compiled)
 
 
-def compile_apart(function: Callable[..., None], arguments: tuple[Any, ...], version: str | None, **options: Any) -> Any:
+def compile_apart(
+    function: Callable[..., None], arguments: tuple[Any, ...], version: str | None, **options: Any
+) -> Any:
     """Compile a function that kernels call by its `address`, instead of each compiling a copy of it into itself.
 
     It is cached on disk under `version`, unless that is None. Keep the result alive while the address is in use.

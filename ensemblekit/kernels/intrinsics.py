@@ -57,6 +57,15 @@ def store_quad(_: Any, array: Any, at: Any, value: Any) -> Any:
     return types.void(array, at, value), generate
 
 
+@intrinsic
+def add_to_quad(_: Any, array: Any, at: Any, addend: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = _address(context, builder, signature, args, 4, QUAD)
+        builder.store(builder.fadd(builder.load(address, align=8), args[2]), address, align=8)
+
+    return types.void(array, at, addend), generate
+
+
 def _define_on_quads(symbol: Any, instruction: str) -> None:
     @intrinsic
     def apply(_: Any, left: Any, right: Any) -> Any:
@@ -145,6 +154,20 @@ def take_flags(_: Any, flags: Any, at: Any) -> Any:
         return builder.bitcast(were_set, INT64)
 
     return types.int64(flags, at), generate
+
+
+@intrinsic
+def bytes_equal_to(_: Any, array: Any, at: Any, value: Any) -> Any:
+    """A bit for each of the 64 bytes from `at` that equals `value`."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        block = ir.VectorType(BYTE, 64)
+        first = builder.insert_element(block(ir.Undefined), args[2], INT32(0))
+        repeated = builder.shuffle_vector(first, first, ir.VectorType(INT32, 64)(None))
+        found = builder.load(_address(context, builder, signature, args, 64, block), align=1)
+        return builder.bitcast(builder.icmp_unsigned("==", found, repeated), INT64)
+
+    return types.int64(array, at, types.int8), generate
 
 
 @intrinsic

@@ -42,7 +42,7 @@ class FunctionLoss(Loss):
     def gradient(self, y: Array, scores: Floats, context: Context) -> Floats:
         return _call(self._gradient, y, scores)
 
-    def curvature(self, y: Array, scores: Floats, context: Context) -> Floats:
+    def curvature(self, y: Array, scores: Floats, context: Context) -> Floats | float:
         return _call(self._curvature, y, scores) if self._curvature else super().curvature(y, scores, context)
 
     def value(self, y: Array, scores: Floats, context: Context) -> Floats:

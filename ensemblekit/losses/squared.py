@@ -1,7 +1,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 from attrs import frozen
 
 from ensemblekit.contracts import Array, Context, Floats, Loss, Partition
@@ -27,8 +26,8 @@ class Squared(Loss):
     def gradient(self, y: Array, scores: Floats, context: Context) -> Floats:
         return scores - y
 
-    def curvature(self, y: Array, scores: Floats, context: Context) -> Floats:
-        return np.ones((len(y), 1))
+    def curvature(self, y: Array, scores: Floats, context: Context) -> float:
+        return 1.0
 
     def best_shift(self, y: Array, scores: Floats, column: int, leaves: Partition, context: Context) -> Any:
         return context.mean(y[:, column] - scores[:, column], leaves)

@@ -11,7 +11,7 @@ from attrs import field, frozen
 from ensemblekit.contracts import Combiner, Features, Floats, Link, Member, PluginError, Workers
 from ensemblekit.contracts.workers import blocks
 
-ROWS_PER_BLOCK = 4096
+ROWS_PER_BLOCK = 4160  # not a power of two, which would put every column of a block in the same cache sets
 OUTPUTS_PER_BLOCK = 1 << 23  # for combiners that see all members at once
 
 

@@ -6,10 +6,11 @@ from attrs import evolve
 from ensemblekit.contracts import Array, Context, Floats, Loss, PluginError, Sample, true_class_score
 from ensemblekit.contracts.workers import blocks
 from ensemblekit.kernels import kernel, read_only, u
+from ensemblekit.kernels.grid import EXPONENT_BITS
 from ensemblekit.kernels.intrinsics import float_as_bits
 
-SCORES_PER_BLOCK = 1 << 15  # a NumPy loss's temporaries then stay in cache
-EXPONENT_BITS = 0x7FF << 52
+SCORES_PER_BLOCK = 1 << 16  # a NumPy loss's temporaries then stay in cache
+UNIT = -1  # in place of the number of curvature columns: it is 1 everywhere
 
 
 def residual_sample(
@@ -28,13 +29,17 @@ def residual_sample(
             return 0
         gradient, second = loss.derivatives(y[rows], own_scores, own_context)
         _store(loss, "gradient", loss.shaped(gradient, "gradient", shape), weight, descent, rows)
+        if isinstance(second, float) and second == 1:
+            return UNIT
+        second = np.full((shape[0], 1), second) if np.ndim(second) == 0 else second
         second = loss.shaped(second, "curvature", shape, (shape[0], 1))
         _store(loss, "curvature", second, weight, curvature, rows)
         return int(second.shape[1])
 
     size = max(1, SCORES_PER_BLOCK // n_scores) if loss.scope == "row" else n_rows
     width = context.workers.map(fill, blocks(n_rows, size))[0]
-    return evolve(sample, descent=read_only(descent.T), curvature=read_only(curvature[:width].T) if width else None)
+    curvature = sample.weight if width == UNIT else curvature[:width].T
+    return evolve(sample, descent=read_only(descent.T), curvature=read_only(curvature) if width else None)
 
 
 def as_classes(sample: Sample) -> Sample:
@@ -62,7 +67,7 @@ def _weigh(values: Floats, weight: Floats, sign: float, floor: float, out: Float
     for column in range(n_columns):
         own = out[column][first_row:]
         for row in range(len(weight)):
-            value = values[u(row * n_columns + column)] * sign * weight[row]
+            value = (values[row] if n_columns == 1 else values[u(row * n_columns + column)]) * sign * weight[row]
             n_bad += float_as_bits(value) & EXPONENT_BITS == EXPONENT_BITS
             own[row] = value if value > floor else floor
     return n_bad == 0

@@ -6,9 +6,9 @@ Its cost follows the node's rows and classes, not the number of bins.
 
 from ensemblekit.contracts.arrays import Array, Floats, Ints
 from ensemblekit.kernels import helper, inlined, u
-from ensemblekit.kernels.intrinsics import load_quad, lowest_bit, quad, store_quad, take_flags
+from ensemblekit.kernels.intrinsics import add_to_quad, load_quad, lowest_bit, quad, store_quad, take_flags
 from ensemblekit.trees.entries import store_cell
-from ensemblekit.trees.histograms import add_to_cell
+from ensemblekit.trees.sparse import SEARCH_COST, SparseCodes, stored_at
 from ensemblekit.trees.state import COUNT, OUTPUTS, QUAD, WEIGHT, Growth, Scratch
 
 
@@ -27,7 +27,10 @@ def own_outputs(growth: Growth, scratch: Scratch, node: int) -> tuple[int, int]:
         scratch.total[u(lane)] = total[u(OUTPUTS + label)]
         scratch.lane_of_class[label] = lane if is_present else OUTPUTS
         lane += is_present
-    return lane - OUTPUTS, (lane + QUAD - 1) & -QUAD
+    n_lanes = (lane + QUAD - 1) & -QUAD
+    for padding in range(lane, n_lanes):
+        scratch.total[u(padding)] = 0.0
+    return lane - OUTPUTS, n_lanes
 
 
 @inlined
@@ -39,6 +42,8 @@ def gather_node(growth: Growth, scratch: Scratch, node: int, n_lanes: int) -> No
         rows = growth.rows[growth.nodes.info[node].depth & 1, shard]
         for k in range(spans[shard, 0], spans[shard, 1]):
             scratch.rows[u(n_rows)] = row = u(rows[u(k)])
+            if growth.table.sparse is not None:
+                scratch.positions[row] = n_rows
             weight, response = entries[row, 0], entries[row, 1]
             if growth.rules.n_classes > 2:
                 scratch.lanes[u(n_rows)] = lane = scratch.lane_of_class[u(int(response))]
@@ -53,35 +58,78 @@ def gather_node(growth: Growth, scratch: Scratch, node: int, n_lanes: int) -> No
 
 
 @inlined
-def sum_column(scratch: Scratch, codes: Array, n_bins: int, n_rows: int, n_lanes: int, by_class: bool) -> int:
+def sum_column(
+    sparse: SparseCodes | None, scratch: Scratch, column: int, codes: Array, n_bins: int, n_lanes: int, by_class: bool
+) -> int:
     """Sum the gathered rows into the scratch histogram, list the filled codes, and return their number."""
-    histogram, rows, cells, flags = scratch.histogram, scratch.rows, scratch.cells, scratch.flags
-    if n_lanes == QUAD:
-        for k in range(n_rows):
-            code = codes[u(rows[k])]
-            add_to_cell(histogram, code * QUAD, load_quad(cells, k * QUAD))
-            flags[u(code)] = 1
+    rows, flags = scratch.rows[: int(scratch.total[COUNT])], scratch.flags
+    if sparse is not None:
+        _add_stored_rows(sparse, scratch, column, n_lanes, by_class)
+        n_filled = _take_filled(scratch, n_bins)
+        _fill_zero_cell(scratch, sparse.zero_codes[column], n_filled, n_lanes)
+        return _take_filled(scratch, n_bins)
+    if n_lanes == QUAD:  # the usual case, with its sizes known to the compiler
+        for k in range(len(rows)):
+            _add_row(scratch, k, codes[rows[k]], QUAD, False)
     else:
+        for k in range(len(rows)):
+            _add_row(scratch, k, codes[rows[k]], n_lanes, by_class)
+    if codes.itemsize == 1 or n_bins < 256 * len(rows):
+        return _take_filled(scratch, n_bins)
+    n_filled = 0  # sorting a few codes beats looking through very many flags
+    for row in rows:
+        scratch.filled[u(n_filled)] = scratch.gains[u(n_filled)] = codes[row]
+        n_filled += flags[codes[row]]
+        flags[codes[row]] = 0
+    sort_by_key(scratch.filled, scratch.gains, n_filled)
+    return n_filled
+
+
+@inlined
+def _add_row(scratch: Scratch, k: int, code: int, n_lanes: int, by_class: bool) -> None:
+    histogram, cells, at = scratch.histogram, scratch.cells, code * n_lanes
+    scratch.flags[u(code)] = 1
+    if by_class and n_lanes > QUAD:
+        weight = cells[u(k * QUAD + WEIGHT)]
+        histogram[u(at + COUNT)] += 1.0
+        histogram[u(at + WEIGHT)] += weight
+        histogram[u(at + scratch.lanes[u(k)])] += weight
+    else:
+        for lane in range(0, n_lanes, QUAD):
+            add_to_quad(histogram, at + lane, load_quad(cells, k * n_lanes + lane))
+
+
+@helper
+def _add_stored_rows(sparse: SparseCodes, scratch: Scratch, column: int, n_lanes: int, by_class: bool) -> None:
+    """Find the rows that both the node and the column have, from whichever side is quicker."""
+    start, stop, n_rows = sparse.column_starts[column], sparse.column_starts[column + 1], int(scratch.total[COUNT])
+    if stop - start > SEARCH_COST * n_rows:
         for k in range(n_rows):
-            code = codes[u(rows[k])]
-            at, flags[u(code)] = code * n_lanes, 1
-            if by_class:
-                weight = cells[u(k * QUAD + WEIGHT)]
-                histogram[u(at + COUNT)] += 1.0
-                histogram[u(at + WEIGHT)] += weight
-                histogram[u(at + scratch.lanes[k])] += weight
-            else:
-                for lane in range(0, n_lanes, QUAD):
-                    add_to_cell(histogram, at + lane, load_quad(cells, k * n_lanes + lane))
-    n_filled = 0
-    if codes.itemsize > 1 and n_bins > 256 * n_rows:  # sorting a few codes beats looking through very many flags
-        for k in range(n_rows):
-            code = codes[u(rows[k])]
-            scratch.filled[u(n_filled)] = scratch.gains[u(n_filled)] = code
-            n_filled += flags[u(code)]
-            flags[u(code)] = 0
-        sort_by_key(scratch.filled, scratch.gains, n_filled)
-        return n_filled
+            at = stored_at(sparse, column, scratch.rows[k])
+            if at >= 0:
+                _add_row(scratch, k, sparse.codes[at], n_lanes, by_class)
+    else:
+        for at in range(start, stop):
+            k = scratch.positions[sparse.rows[u(at)]]
+            if k < n_rows and scratch.rows[k] == sparse.rows[u(at)]:  # else the position is another node's
+                _add_row(scratch, k, sparse.codes[u(at)], n_lanes, by_class)
+
+
+@helper
+def _fill_zero_cell(scratch: Scratch, zero_code: int, n_filled: int, n_lanes: int) -> None:
+    """Give the cell of zero what the others leave of the total, and flag them all again."""
+    for lane in range(0, n_lanes, QUAD):
+        rest = load_quad(scratch.total, lane)
+        for i in range(n_filled):
+            rest = rest - load_quad(scratch.histogram, scratch.filled[i] * n_lanes + lane)
+            scratch.flags[scratch.filled[i]] = 1
+        add_to_quad(scratch.histogram, zero_code * n_lanes + lane, rest)
+    scratch.flags[zero_code] = scratch.histogram[zero_code * n_lanes + COUNT] > 0
+
+
+@inlined
+def _take_filled(scratch: Scratch, n_bins: int) -> int:
+    flags, n_filled = scratch.flags, 0
     for first in range(0, n_bins, 64):
         bits = take_flags(flags, first)
         while bits:

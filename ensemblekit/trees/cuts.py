@@ -3,7 +3,7 @@
 import numpy as np
 
 from ensemblekit.contracts.arrays import Array, Floats, Ints
-from ensemblekit.data.binning import MISSING
+from ensemblekit.data.coding import MISSING
 from ensemblekit.kernels import helper, inlined, u
 from ensemblekit.kernels.intrinsics import call_address, load_quad, quad, store_quad
 from ensemblekit.trees.columns import sort_by_key

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ensemblekit.contracts import Context, Criterion, Sample
+from ensemblekit.contracts import Context, Criterion, DataError, Sample
 from ensemblekit.contracts.arrays import Floats, Ints
 from ensemblekit.data.binning import Binning
 from ensemblekit.kernels import read_only
@@ -14,7 +14,7 @@ from ensemblekit.trees.finishing import average_targets, write_tree
 from ensemblekit.trees.growth import Ledger, grow
 from ensemblekit.trees.planes import standardised_centres
 from ensemblekit.trees.state import NONE, QUAD, Growth, Nodes, Rules, Targets
-from ensemblekit.trees.table import Table, binned_table
+from ensemblekit.trees.table import Table, binned_table, with_packing
 from ensemblekit.trees.tasks import task_address
 from ensemblekit.trees.team import DISMISSED, POSTED, Crew, new_board
 from ensemblekit.trees.tree import Shape, Training, Tree
@@ -49,6 +49,10 @@ def grow_tree(sample: Sample, criterion: Criterion, limits: Limits, context: Con
     """Fit one tree. It is the same whatever the number of threads."""
     features, workers = sample.features, context.workers
     binning, table = binned_table(features, limits.max_bins, workers)
+    if limits.plane_size and table.sparse:
+        raise DataError(
+            "combine_features standardises the columns, which would fill a sparse matrix. Pass X.toarray()."
+        )
     if limits.plane_size:
         centres = features.derived(
             (standardised_centres, binning), lambda: standardised_centres(binning, table, features.weight)
@@ -57,8 +61,10 @@ def grow_tree(sample: Sample, criterion: Criterion, limits: Limits, context: Con
     targets, rules = _targets(sample), _rules(sample, table, criterion, limits, context)
     sizes = _sizes(table, rules, len(features), workers.n_threads)
     draws = np.array([sample.columns, sample.columns], np.int64)
-    used_words = np.zeros(table.n_words, bool)
-    used_words[draws[0] // QUAD] = True
+    table = with_packing(table, features, binning, workers) if sizes.n_slots else table
+    used_words = np.full(table.by_row.n_words, sample.allowed_columns is None)
+    if len(used_words) and sample.allowed_columns is not None:
+        used_words[table.by_row.byte[sample.allowed_columns] // QUAD] = True
     leaves = np.empty(len(features), np.int32) if sample.counts is None else np.full(len(features), NONE, np.int32)
     with borrowed_workspace(features, binning, table, sizes) as space:
         growth = Growth(
@@ -70,6 +76,7 @@ def grow_tree(sample: Sample, criterion: Criterion, limits: Limits, context: Con
             space.rounders,
             space.rows,
             space.histograms,
+            space.partials,
             draws,
             used_words,
             leaves,
@@ -130,7 +137,7 @@ def _rules(sample: Sample, table: Table, criterion: Criterion, limits: Limits, c
         shuffle=bool(shuffle),
         random_cuts=bool(limits.random_cuts),
         plane_size=int(min(limits.plane_size, n_columns)),
-        min_rows_stored=int(2 * table.first_cell[-1] // tries),
+        min_rows_stored=0 if table.sparse else int(2 * table.first_cell[-1] // tries),
         seed=int(context.rng.integers(2**63)) if is_random else 0,
         criterion=criterion_address(criterion),
         settings=np.array([*criterion.settings, *[0.0] * N_SETTINGS], float),
@@ -148,7 +155,7 @@ def _interaction_bits(sets: Sequence[Sequence[int]], n_columns: int) -> Ints:
 
 def _sizes(table: Table, rules: Rules, n_rows: int, n_threads: int) -> Sizes:
     fits_a_quad = rules.n_outputs == 1 or rules.n_classes == 2
-    pays = len(table.by_row) and not rules.plane_size and rules.tries >= table.n_words
+    pays = table.by_column.itemsize == 1 and not rules.plane_size and 8 * rules.tries >= len(table.is_categorical)
     affordable = max(2, HISTOGRAM_BYTES // (int(table.first_cell[-1]) * QUAD * 8))
     n_slots = min(affordable, rules.max_leaves, UNLIMITED if rules.best_first else 64) if fits_a_quad and pays else 0
     n_shards = max(1, min(n_threads, n_rows * rules.tries // WORK_PER_THREAD))

@@ -86,7 +86,7 @@ def _open_root(crew: Crew, ledger: Ledger) -> None:
     root.depth, root.child, root.slot, root.lower, root.upper = 0, NONE, NONE, -np.inf, np.inf
     for word in range(nodes.interactions.shape[1]):
         nodes.interactions[0, word] = -1
-    ledger.free_slots[0] = n_slots = len(growth.histograms) - (n_shards - 1)
+    ledger.free_slots[0] = n_slots = len(growth.histograms)
     for slot in range(n_slots):
         ledger.free_slots[n_slots - slot] = slot
 

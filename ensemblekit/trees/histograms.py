@@ -5,77 +5,112 @@ Only the smaller of two siblings is summed from its rows; the larger is their pa
 
 from ensemblekit.contracts.arrays import Array, Floats, Ints
 from ensemblekit.kernels import helper, inlined, u
-from ensemblekit.kernels.intrinsics import load_quad, prefetch, store_quad
+from ensemblekit.kernels.intrinsics import add_to_quad, load_quad, prefetch, quad, store_quad
 from ensemblekit.trees.entries import store_cell
-from ensemblekit.trees.state import BLOCK, BLOCK_PITCH, COUNT, NONE, QUAD, TILE_WORDS, Growth, Scratch
+from ensemblekit.trees.sparse import SparseCodes, add_sparse_rows, fill_zero_cell
+from ensemblekit.trees.state import BLOCK, BLOCK_PITCH, BYTE_CELLS, COUNT, NONE, QUAD, TILE_WORDS, Growth, Scratch
 
-AHEAD = 24  # rows between asking memory for a row and using it
+AHEAD = 32  # rows between asking memory for a row and using it
+BYTE_LANES = BYTE_CELLS * QUAD
 
 
 @helper
-def fill_histogram(growth: Growth, scratch: Scratch, node: int, task: int, n_tasks: int) -> None:
-    """Sum this task's shards of the node: task 0 into the node's slot, the others into their own."""
-    info, spans, table = growth.nodes.info[node], growth.nodes.spans[node], growth.table
-    histogram = growth.histograms[-task if task else info.slot]
-    for i in range(len(histogram)):
-        histogram[i] = 0.0
+def sum_rows(growth: Growth, scratch: Scratch, node: int, task: int, n_tasks: int) -> None:
+    """Sum this task's shards of the node into its partial histogram."""
+    spans, packing, partial = growth.nodes.spans[node], growth.table.by_row, growth.partials[task]
+    for byte in range(len(packing.sizes)):
+        for lane in range(packing.sizes[byte] * QUAD):
+            partial[u(byte * BYTE_LANES + lane)] = 0.0
+    for lane in range(0 if packing.n_words else len(partial)):
+        partial[lane] = 0.0
     for shard in range(task, len(spans), n_tasks):
-        rows = growth.rows[info.depth & 1, shard][spans[shard, 0] : spans[shard, 1]]
+        rows = growth.rows[growth.nodes.info[node].depth & 1, shard][spans[shard, 0] : spans[shard, 1]]
+        add_sparse_rows(growth.table.sparse, rows, growth.entries, partial)
         for start in range(0, len(rows), BLOCK):
-            for first_word in range(0, table.n_words, TILE_WORDS):
-                by_row = table.by_row[first_word:]
-                _gather_block(rows[start:], growth.entries, by_row, table.n_words, scratch.cells, scratch.words)
-                for word in range(first_word, min(first_word + TILE_WORDS, table.n_words)):
+            for first_word in range(0, packing.n_words, TILE_WORDS):
+                words = packing.words[first_word:]
+                _gather_block(rows[start:], growth.entries, words, packing.n_words, scratch.cells, scratch.words)
+                for word in range(first_word, min(first_word + TILE_WORDS, packing.n_words)):
                     if growth.used_words[word]:
                         codes = scratch.words[(word - first_word) * BLOCK_PITCH :][: min(BLOCK, len(rows) - start)]
-                        _add_four_columns(histogram, table.first_cell[word * QUAD :], codes, scratch.cells)
+                        _add_four_bytes(partial[word * QUAD * BYTE_LANES :], codes, scratch.cells)
 
 
 @helper
 def _gather_block(rows: Array, entries: Floats, by_row: Array, n_words: int, cells: Floats, words: Array) -> None:
-    """Copy scattered rows to where they can be read in sequence, four columns at a time."""
-    for k in range(min(BLOCK, len(rows))):
-        coming = rows[u(min(k + AHEAD, len(rows) - 1))]
-        prefetch(by_row, coming * n_words)
-        prefetch(by_row, coming * n_words + TILE_WORDS - 1)
-        prefetch(entries, coming * 2)
+    """Copy scattered rows to where they can be read in sequence, four bytes at a time."""
+    size = min(BLOCK, len(rows))
+    is_scattered = n_words > TILE_WORDS or abs(int(rows[size - 1]) - int(rows[0])) > 3 * size
+    for k in range(size):
+        if is_scattered:
+            coming = rows[u(min(k + AHEAD, len(rows) - 1))]
+            prefetch(by_row, coming * n_words)
+            prefetch(by_row, coming * n_words + TILE_WORDS - 1)
+            prefetch(entries, coming * 2)
         row = rows[u(k)]
         store_cell(cells, k * QUAD, entries[u(row), 0], entries[u(row), 1])
         for word in range(TILE_WORDS):  # a fixed count unrolls; what it reads past the row's end goes unused
             words[u(word * BLOCK_PITCH + k)] = by_row[u(row * n_words + word)]
 
 
-@helper
-def _add_four_columns(histogram: Floats, first_cell: Ints, codes: Array, cells: Floats) -> None:
-    """Four columns' cells fit in the first-level cache; a whole histogram doesn't."""
-    first, second = histogram[first_cell[0] * QUAD :], histogram[first_cell[1] * QUAD :]
-    third, fourth = histogram[first_cell[2] * QUAD :], histogram[first_cell[3] * QUAD :]
+@inlined
+def _add_four_bytes(partial: Floats, codes: Array, cells: Floats) -> None:
+    """Four bytes' cells fit in the first-level cache; a whole histogram doesn't."""
     for k in range(len(codes)):
         word, cell = codes[k], load_quad(cells, k * QUAD)
-        add_to_cell(first, (word & 255) * QUAD, cell)
-        add_to_cell(second, (word >> 8 & 255) * QUAD, cell)
-        add_to_cell(third, (word >> 16 & 255) * QUAD, cell)
-        add_to_cell(fourth, (word >> 24) * QUAD, cell)
+        for byte in range(4):
+            add_to_quad(partial, byte * BYTE_LANES + (word >> 8 * byte & 255) * QUAD, cell)
 
 
 @inlined
-def add_to_cell(cells: Floats, at: int, addend: float) -> None:
-    store_quad(cells, at, load_quad(cells, at) + addend)
+def complete_column(growth: Growth, column: int, smaller: int, larger: int, n_tasks: int) -> None:
+    """Add up the tasks' sums for one column of the smaller sibling, and take them from what was the parent's."""
+    table, info = growth.table, growth.nodes.info
+    start, n_bins = table.first_cell[u(column)] * QUAD, table.first_cell[u(column + 1)] - table.first_cell[u(column)]
+    cells = growth.histograms[info[smaller].slot][start:]
+    if table.by_row.n_words:
+        _unpack(growth, column, n_bins, n_tasks, cells)
+    _collect_sparse(table.sparse, growth, column, smaller, n_tasks, cells)
+    if larger != NONE:
+        parent = growth.histograms[info[larger].slot][start:]
+        for code in range(n_bins):
+            store_quad(parent, code * QUAD, load_quad(parent, code * QUAD) - load_quad(cells, code * QUAD))
 
 
 @inlined
-def complete_column(growth: Growth, column: int, summed_slot: int, parent_slot: int, n_tasks: int) -> None:
-    """Add up the tasks' sums for one column, and turn the parent's cells into the sibling's."""
-    start, stop = growth.table.first_cell[column] * QUAD, growth.table.first_cell[column + 1] * QUAD
-    summed = growth.histograms[summed_slot]
-    for task in range(1, n_tasks):
-        part = growth.histograms[-task]
-        for at in range(start, stop, QUAD):
-            add_to_cell(summed, at, load_quad(part, at))
-    if parent_slot != NONE:
-        parent = growth.histograms[parent_slot]
-        for at in range(start, stop, QUAD):
-            store_quad(parent, at, load_quad(parent, at) - load_quad(summed, at))
+def _unpack(growth: Growth, column: int, n_bins: int, n_tasks: int, cells: Floats) -> None:
+    packing, zero = growth.table.by_row, quad(0.0, 0.0, 0.0, 0.0)
+    byte, lowest, stride = packing.byte[column], packing.lowest[column], packing.stride[column]
+    size, radix = packing.sizes[byte], n_bins - lowest
+    for code in range(lowest):
+        store_quad(cells, code * QUAD, zero)
+    own = cells[lowest * QUAD :]
+    for task in range(n_tasks):
+        part = growth.partials[task][byte * BYTE_LANES :]
+        for digit in range(radix):
+            store_quad(
+                own,
+                digit * QUAD,
+                load_quad(part, digit * stride * QUAD) + (load_quad(own, digit * QUAD) if task else zero),
+            )
+        for other in range(1, size // radix):  # every other setting of the byte's remaining digits
+            first = other // stride * stride * radix + other % stride
+            for digit in range(radix):
+                add_to_quad(own, digit * QUAD, load_quad(part, (first + digit * stride) * QUAD))
+
+
+@inlined
+def _collect_sparse(
+    sparse: SparseCodes | None, growth: Growth, column: int, node: int, n_tasks: int, cells: Floats
+) -> None:
+    if sparse is not None:
+        start, stop = growth.table.first_cell[u(column)], growth.table.first_cell[u(column + 1)]
+        for code in range(stop - start):
+            total = load_quad(growth.partials[0], (start + code) * QUAD)
+            for task in range(1, n_tasks):
+                total = total + load_quad(growth.partials[task], (start + code) * QUAD)
+            store_quad(cells, code * QUAD, total)
+        fill_zero_cell(cells, stop - start, sparse.zero_codes[column], growth.nodes.totals[node])
 
 
 @inlined

@@ -2,30 +2,30 @@
 
 from ensemblekit.contracts.arrays import Array
 from ensemblekit.kernels import inlined, u
-from ensemblekit.kernels.intrinsics import prefetch
-from ensemblekit.trees.routing import OBLIQUE, is_above, is_in_set, project
-from ensemblekit.trees.state import NONE, Growth
+from ensemblekit.trees.routing import OBLIQUE, is_above, is_beyond, is_in_set
+from ensemblekit.trees.sparse import spread_column
+from ensemblekit.trees.state import NONE, Growth, Scratch
 
 
 @inlined
-def partition_rows(growth: Growth, node: int, shard: int) -> None:
+def partition_rows(growth: Growth, scratch: Scratch, node: int, shard: int) -> None:
     """Copy one shard's rows to the other half of the buffer: left ones from the front, right ones from the back."""
     table, nodes, info = growth.table, growth.nodes, growth.nodes.info[node]
     start, stop, rule = nodes.spans[node, shard, 0], nodes.spans[node, shard, 1], info.rule
     source, target = growth.rows[info.depth & 1, shard], growth.rows[~info.depth & 1, shard]
-    codes = table.by_column[max(info.column, 0)]
+    spread_column(table.sparse, info.column, source[start:stop], scratch.codes)
+    codes = table.by_column[max(info.column, 0)] if table.sparse is None else scratch.codes
     ends = start, stop - 1
     if info.column == OBLIQUE:
         plane = nodes.planes[node]
         for k in range(start, stop):
-            value = project(plane, table.by_column, table.first_cell, table.centres, source[u(k)])
-            ends = _place(target, ends, source[u(k)], value > plane[0])
+            goes_right = is_beyond(table.centres, plane, table.by_column, table.first_cell, source[u(k)])
+            ends = _place(target, ends, source[u(k)], goes_right)
     elif rule < 0:
         for k in range(start, stop):
             ends = _place(target, ends, source[u(k)], is_in_set(nodes.level_sets, node, codes[u(source[u(k)])]))
     else:
         for k in range(start, stop):
-            prefetch(codes, source[u(min(k + 48, stop - 1))])
             ends = _place(target, ends, source[u(k)], is_above(codes, source[u(k)], rule))
     left, right = nodes.spans[info.child, shard], nodes.spans[info.child + 1, shard]
     left[0], left[1], right[0], right[1] = start, ends[0], ends[0], stop

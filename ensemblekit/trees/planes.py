@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from ensemblekit.contracts.arrays import Array, Floats, Ints
+from ensemblekit.contracts.arrays import Floats, Ints
 from ensemblekit.data.binning import Binning
 from ensemblekit.kernels import helper, inlined, u
+from ensemblekit.kernels.intrinsics import choose
 from ensemblekit.trees.draws import FOR_PLANE, uniform
-from ensemblekit.trees.routing import project
-from ensemblekit.trees.state import Scratch
+from ensemblekit.trees.routing import plane_term
+from ensemblekit.trees.state import COUNT, Growth, Scratch
 from ensemblekit.trees.table import Table
 
 PLANE_BINS = 256
@@ -31,7 +32,7 @@ def standardised_centres(binning: Binning, table: Table, weight: Floats | None) 
 
 
 @helper
-def draw_plane(plane: Floats, columns: Ints, seed: int, node: int, rank: int) -> None:
+def _draw_plane(plane: Floats, columns: Ints, seed: int, node: int, rank: int) -> None:
     """Distinct columns, each with a coefficient from -1 to 1."""
     purpose = FOR_PLANE
     for term in range(1, len(plane), 2):
@@ -46,24 +47,42 @@ def draw_plane(plane: Floats, columns: Ints, seed: int, node: int, rank: int) ->
 
 
 @inlined
-def bin_projections(table: Table, scratch: Scratch, n_rows: int) -> None:
-    """Project the gathered rows on the scratch plane, and code them in equal steps."""
-    low, high = np.inf, -np.inf
-    for k in range(n_rows):
-        value = project(scratch.plane, table.by_column, table.first_cell, table.centres, scratch.rows[k])
-        scratch.projections[k], low, high = value, min(low, value), max(high, value)
-    scale = (PLANE_BINS - 1.5) / (high - low) if high > low else 0.0
-    for k in range(n_rows):
-        scratch.projection_codes[u(scratch.rows[k])] = 1 + int((scratch.projections[k] - low) * scale)
+def bin_projections(centres: Floats | None, growth: Growth, scratch: Scratch, node: int, rank: int) -> None:
+    """Draw a plane, project the gathered rows on it, and code them in equal steps."""
+    if centres is not None:
+        table, rows, projections = growth.table, scratch.rows[: int(scratch.total[COUNT])], scratch.projections
+        _draw_plane(scratch.plane, growth.draws[0], growth.rules.seed, node, rank)
+        for k in range(len(rows)):
+            projections[k] = 0.0
+        for term in range(1, len(scratch.plane), 2):  # the same sums as `project`, a column at a time
+            column, coefficient = u(scratch.plane[term]), scratch.plane[term + 1]
+            codes, own_centres = table.by_column[column], centres[table.first_cell[column] :]
+            for k in range(len(rows)):
+                projections[k] += plane_term(own_centres, codes[rows[k]], coefficient)
+        low, high = np.inf, -np.inf
+        for k in range(len(rows)):
+            low, high = (
+                projections[k] if projections[k] < low else low,
+                projections[k] if projections[k] > high else high,
+            )
+        scale = (PLANE_BINS - 1.5) / (high - low) if high > low else 0.0
+        for k in range(len(rows)):
+            scratch.codes[rows[k]] = 1 + int((projections[k] - low) * scale)
 
 
-@helper
-def threshold_after(last_left_code: int, codes: Array, rows: Array, projections: Floats, n_rows: int) -> float:
-    """Halfway between the projections on either side of a cut."""
-    left, right = -np.inf, np.inf
-    for k in range(n_rows):
-        goes_left = codes[u(rows[k])] <= last_left_code
-        left = max(left, projections[k] if goes_left else -np.inf)
-        right = min(right, np.inf if goes_left else projections[k])
-    middle = (left + right) / 2
-    return middle if middle < right else left
+@inlined
+def keep_plane(centres: Floats | None, plane: Floats, scratch: Scratch, last_left_code: int) -> None:
+    """Copy the scratch plane, with its threshold halfway between the projections on either side of the cut."""
+    if centres is not None:
+        left, right = -np.inf, np.inf
+        for k in range(int(scratch.total[COUNT])):
+            goes_left = scratch.codes[scratch.rows[k]] <= last_left_code
+            below, above = (
+                choose(goes_left, scratch.projections[k], -np.inf),
+                choose(goes_left, np.inf, scratch.projections[k]),
+            )
+            left, right = below if below > left else left, above if above < right else right
+        middle = (left + right) / 2
+        plane[0] = middle if middle < right else left
+        for term in range(1, len(plane)):
+            plane[term] = scratch.plane[term]

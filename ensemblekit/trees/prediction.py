@@ -7,11 +7,12 @@ from numba import int8
 
 from ensemblekit.contracts.arrays import Array, Floats, Ints
 from ensemblekit.kernels import helper, inlined, kernel, u
-from ensemblekit.kernels.intrinsics import choose
+from ensemblekit.kernels.intrinsics import bytes_equal_to, choose, lowest_bit
 from ensemblekit.trees.finishing import COLUMN, LEFT, RIGHT, RULE
-from ensemblekit.trees.routing import OBLIQUE, is_above, is_in_set, project
+from ensemblekit.trees.routing import is_above, is_beyond, is_in_set
 
-BLOCK = 4096
+BLOCK = 4160  # not a power of two, which would put every column of a block in the same cache sets
+WALKERS = 512
 MAX_SWEPT_SPLITS = 127  # node numbers must fit in a signed byte
 MIN_SWEPT_ROWS = 32
 
@@ -23,7 +24,7 @@ class Routes(NamedTuple):
     level_sets: Array
     planes: Floats
     starts: Ints  # (trees + 1, 2): each tree's first split and first level set
-    centres: Floats
+    centres: Floats | None
     first_cell: Ints
 
 
@@ -32,12 +33,14 @@ class Trail(NamedTuple):
 
     near: Array  # for a sweep, as bytes
     nodes: Ints
-    moving: Ints
+    walkers: Ints
 
     @staticmethod
     def for_rows(n_rows: int) -> "Trail":
         size = min(n_rows, BLOCK)
-        return Trail(np.empty(size, np.int8), np.empty(size, np.int32), np.empty(size, np.int32))
+        return Trail(
+            np.empty(size + -size % 64, np.int8), np.empty(size, np.int32), np.empty((2, WALKERS + 8), np.int64)
+        )
 
 
 @kernel
@@ -78,55 +81,64 @@ def _descend(routes: Routes, tree: int, codes: Array, start: int, size: int, tra
     """Leave `~leaf` for each row of the block in `trail.nodes`."""
     first, stop = routes.starts[tree, 0], routes.starts[tree + 1, 0]
     splits, level_sets = routes.splits[first:stop], routes.level_sets[routes.starts[tree, 1] :]
-    if stop == first or (stop - first <= MAX_SWEPT_SPLITS and size >= MIN_SWEPT_ROWS and not len(routes.centres)):
-        _sweep(splits, level_sets, codes, start, trail.near[:size])
+    if stop == first or (stop - first <= MAX_SWEPT_SPLITS and size >= MIN_SWEPT_ROWS and routes.centres is None):
+        _sweep(splits, level_sets, codes, start, size, trail.near)
         for i in range(size):
             trail.nodes[i] = trail.near[i]
     else:
-        _walk(routes, splits, level_sets, routes.planes[first:], codes, start, size, trail)
+        _walk(routes.centres, routes, first, level_sets, codes, start, size, trail)
 
 
 @inlined
-def _sweep(splits: Ints, level_sets: Array, codes: Array, start: int, nodes: Array) -> None:
+def _sweep(splits: Ints, level_sets: Array, codes: Array, start: int, size: int, nodes: Array) -> None:
     """For small trees: apply each split to the whole block, with byte-wide choices that vectorise."""
     for i in range(len(nodes)):
-        nodes[i] = 0 if len(splits) else -1
+        nodes[i] = 0 if len(splits) and i < size else -1
     for index in range(len(splits)):
         split = splits[index]
         here, left, right, rule = int8(index), int8(split[LEFT]), int8(split[RIGHT]), split[RULE]
         column = codes[split[COLUMN]][start:]
         if rule >= 0:
-            for i in range(len(nodes)):
+            for i in range(size):
                 nodes[i] = choose(nodes[i] == here, choose(is_above(column, i, rule), right, left), nodes[i])
-        else:
-            for i in range(len(nodes)):
-                child = choose(is_in_set(level_sets, ~rule, column[i]), right, left)
-                nodes[i] = choose(nodes[i] == here, child, nodes[i])
+            continue
+        for first in range(0, size, 64):  # a set's look-up doesn't vectorise, so visit only the rows that are here
+            bits = bytes_equal_to(nodes, first, here)
+            while bits:
+                i = first + lowest_bit(bits)
+                nodes[u(i)] = choose(is_in_set(level_sets, ~rule, column[u(i)]), right, left)
+                bits &= bits - 1
 
 
 @inlined
 def _walk(
-    routes: Routes, splits: Ints, level_sets: Array, planes: Floats, codes: Array, start: int, size: int, trail: Trail
+    centres: Floats | None,
+    routes: Routes,
+    first: int,
+    level_sets: Array,
+    codes: Array,
+    start: int,
+    size: int,
+    trail: Trail,
 ) -> None:
     """For large trees: move every unfinished row one level at a time, so that their memory reads overlap."""
-    nodes, moving = trail.nodes, trail.moving
-    for i in range(size):
-        nodes[i], moving[i] = 0, i
-    while size:
-        n_moving = 0
-        for k in range(size):
-            i = moving[k]
-            node = u(nodes[u(i)])
-            column, rule = splits[node, COLUMN], splits[node, RULE]
-            if column == OBLIQUE:
-                goes_right = (
-                    project(planes[node], codes, routes.first_cell, routes.centres, start + i) > planes[node, 0]
-                )
-            elif rule < 0:
-                goes_right = is_in_set(level_sets, ~rule, codes[u(column), u(start + i)])
-            else:
-                goes_right = is_above(codes[u(column)], start + i, rule)
-            nodes[u(i)] = child = splits[node, u(goes_right)]
-            moving[u(n_moving)] = i
-            n_moving += child >= 0
-        size = n_moving
+    splits, nodes = routes.splits[first:], trail.nodes
+    for batch in range(0, size, WALKERS):
+        n_moving, moving, moved = min(WALKERS, size - batch), trail.walkers[0], trail.walkers[1]
+        for k in range(n_moving):
+            moving[k] = batch + k  # a walker is its split above its row
+        while n_moving:
+            n_moved = 0
+            for k in range(n_moving):
+                node, i = u(moving[k] >> 32), moving[k] & 0xFFFFFFFF
+                column, rule = splits[node, COLUMN], splits[node, RULE]
+                if centres is not None:
+                    goes_right = is_beyond(centres, routes.planes[u(first) + node], codes, routes.first_cell, start + i)
+                elif rule < 0:
+                    goes_right = is_in_set(level_sets, ~rule, codes[u(column), u(start + i)])
+                else:
+                    goes_right = is_above(codes[u(column)], start + i, rule)
+                nodes[u(i)] = child = splits[node, u(goes_right)]
+                moved[u(n_moved)] = child << 32 | i
+                n_moved += child >= 0
+            n_moving, moving, moved = n_moved, moved, moving

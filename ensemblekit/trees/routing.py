@@ -37,14 +37,19 @@ def is_in_set(level_sets: Array, index: int, code: int) -> bool:
 
 
 @inlined
-def project(plane: Floats, by_column: Array, first_cell: Ints, centres: Floats, row: int) -> float:
-    """The row's value along the plane's direction."""
+def plane_term(centres: Floats, code: int, coefficient: float) -> float:
+    centre = float(centres[u(code)])
+    if math.isnan(centre):  # a category: the coefficient's low digits pick a random half of the levels
+        centre = 2.0 * (int(code * coefficient * 1e6) & 1) - 1.0
+    return coefficient * centre
+
+
+@inlined
+def is_beyond(centres: Floats | None, plane: Floats, by_column: Array, first_cell: Ints, row: int) -> bool:
+    """Whether the row's projection on the plane's direction is above its threshold."""
     total = 0.0
-    for term in range(1, len(plane), 2):
-        column, coefficient = u(plane[u(term)]), plane[u(term + 1)]
-        code = by_column[column, u(row)]
-        centre = centres[u(first_cell[column] + code)]
-        if math.isnan(centre):  # a category: the coefficient's low digits pick a random half of the levels
-            centre = 2.0 * (int(code * coefficient * 1e6) & 1) - 1.0
-        total += coefficient * centre
-    return total
+    if centres is not None:
+        for term in range(1, len(plane), 2):
+            column = u(plane[u(term)])
+            total += plane_term(centres[first_cell[column] :], by_column[column, u(row)], plane[u(term + 1)])
+    return bool(total > plane[0])

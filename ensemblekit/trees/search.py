@@ -1,9 +1,10 @@
 """The best split of a node, among the columns drawn for it."""
 
 import numpy as np
+from numba import uint32
 
-from ensemblekit.contracts.arrays import Floats
-from ensemblekit.data.binning import MISSING
+from ensemblekit.contracts.arrays import Floats, Ints
+from ensemblekit.data.coding import MISSING
 from ensemblekit.kernels import helper, inlined, u
 from ensemblekit.trees.columns import clear_column, gather_node, own_outputs, sum_column
 from ensemblekit.trees.cuts import (
@@ -20,7 +21,7 @@ from ensemblekit.trees.cuts import (
 )
 from ensemblekit.trees.draws import FOR_CUT, uniform
 from ensemblekit.trees.histograms import list_filled
-from ensemblekit.trees.planes import PLANE_BINS, bin_projections, draw_plane, threshold_after
+from ensemblekit.trees.planes import PLANE_BINS, bin_projections, keep_plane
 from ensemblekit.trees.routing import OBLIQUE
 from ensemblekit.trees.state import COUNT, NONE, OUTPUTS, QUAD, WEIGHT, Growth, Scratch
 
@@ -38,29 +39,41 @@ def search_node(
     info[best].gain = -np.inf
     for rank in range(first_rank, stop_rank):
         column = OBLIQUE if rules.plane_size else draws[u(rank)]
-        if n_tasks > 1 and (rank if column == OBLIQUE else column) % n_tasks != task:
+        if not is_own(growth, rank if column == OBLIQUE else column, task, n_tasks):
             continue
         if column == OBLIQUE:
-            draw_plane(scratch.plane, draws, rules.seed, node, rank)
-            bin_projections(table, scratch, n_rows)
-            codes, n_bins = scratch.projection_codes, PLANE_BINS
+            bin_projections(table.centres, growth, scratch, node, rank)
+            codes, n_bins = scratch.codes, PLANE_BINS
         elif _may_interact(growth, node, column):
-            codes, n_bins = table.by_column[u(column)], table.first_cell[u(column + 1)] - table.first_cell[u(column)]
+            codes = table.by_column[u(min(column, len(table.by_column) - 1))]
+            n_bins = table.first_cell[u(column + 1)] - table.first_cell[u(column)]
         else:
             continue
         if slot == NONE:
             cells = scratch.histogram
-            n_filled = sum_column(scratch, codes, n_bins, n_rows, n_lanes, rules.n_classes > 2)
+            n_filled = sum_column(table.sparse, scratch, column, codes, n_bins, n_lanes, rules.n_classes > 2)
         else:
             cells = growth.histograms[slot][table.first_cell[u(column)] * QUAD :]
             n_filled = list_filled(cells, n_bins, scratch.filled)
-        if n_filled > 1:
+        if n_filled > 2 or (n_filled == 2 and _has_rows_to_spare(cells, scratch.filled, n_lanes, rules.min_rows_leaf)):
             _try_column(growth, scratch, node, best, column, rank, cells, n_filled, n_outputs, n_lanes)
         if slot == NONE:
             clear_column(scratch, n_filled, n_lanes)
         # Past the usual draws any split will do, and all splits of two rows are the same.
         if info[best].gain > -np.inf and (first_rank > 0 or n_rows == 2):
             break
+
+
+@inlined
+def is_own(growth: Growth, column: int, task: int, n_tasks: int) -> bool:
+    """Tasks take the columns in turn; very many in runs, so that they don't write to each other's cache lines."""
+    return n_tasks == 1 or uint32(column >> (5 if growth.draws.shape[1] > 1024 else 0)) % uint32(n_tasks) == task
+
+
+@inlined
+def _has_rows_to_spare(cells: Floats, filled: Ints, n_lanes: int, min_rows: int) -> bool:
+    """A quick refusal for columns of two values, of which sparse data has very many."""
+    return bool(min(cells[u(filled[0] * n_lanes)], cells[u(filled[1] * n_lanes)]) >= min_rows)
 
 
 @inlined
@@ -116,7 +129,7 @@ def _try_column(
             found.rule = NONE
             write_level_set(nodes.level_sets[best], filled, n_filled, cut, right_is_heavier)
         elif column == OBLIQUE:
-            _keep_plane(nodes.planes[best], scratch, filled[cut])
+            keep_plane(growth.table.centres, nodes.planes[best], scratch, filled[cut])
         else:
             found.rule = rule_for_cut(filled, cut, skipped == 1 if has_missing else right_is_heavier)
 
@@ -128,11 +141,3 @@ def _forbid_wrong_direction(growth: Growth, scratch: Scratch, node: int, sign: i
         left, right = child_values(scratch.running[cut * QUAD :], scratch.total, lane, info.lower, info.upper)
         if sign * (right - left) <= 0:
             scratch.gains[cut] = -np.inf
-
-
-@inlined
-def _keep_plane(plane: Floats, scratch: Scratch, last_left_code: int) -> None:
-    n_rows = int(scratch.total[COUNT])
-    plane[0] = threshold_after(last_left_code, scratch.projection_codes, scratch.rows, scratch.projections, n_rows)
-    for term in range(1, len(plane)):
-        plane[term] = scratch.plane[term]

@@ -16,6 +16,7 @@ NONE = -1
 STRIPE = 1024  # rows are dealt to the shards in stripes, so that sorted data still divides evenly
 BLOCK, TILE_WORDS = 2048, 8  # a histogram is filled from this many rows and 4-byte words of codes at a time
 BLOCK_PITCH = BLOCK + 16  # not a power of two, which would crowd a few cache sets
+BYTE_CELLS = 256
 ROWS_PER_TASK = 4  # of the nodes' arrays: one for each sibling's best split, and padding
 SET_BYTES = 32  # a bit for each code of a categorical column
 
@@ -95,9 +96,10 @@ class Growth(NamedTuple):
     entries: Floats  # (rows, 2 or more): a row's weight, then its weighted responses or its class
     rounders: Floats  # for the weight and for the responses
     rows: Array  # (2, shards, capacity); a node's rows are in half `depth % 2`, so a partition never copies back
-    histograms: Floats  # (tasks - 1 + slots, cells * QUAD): the tasks' own ones come last
+    histograms: Floats  # (slots, cells * QUAD)
+    partials: Floats  # (tasks, cells * QUAD): what each task has summed of one histogram
     draws: Ints  # (2, columns allowed): the order in which each of two siblings tries the columns
-    used_words: Array  # for each four columns, whether any is allowed
+    used_words: Array  # for each word of packed codes, whether it holds an allowed column
     leaves: Ints  # (rows,): the result for the rows in the bag
 
 
@@ -116,7 +118,8 @@ class Scratch(NamedTuple):
     gains: Floats
     words: Array  # a block's codes, transposed in fours
     projections: Floats
-    projection_codes: Array
+    codes: Array  # (rows,): a column that is not stored densely, made for the rows at hand
+    positions: Array  # (rows,): for sparse data, where each gathered row is in `rows`
     plane: Floats
 
 

@@ -3,24 +3,27 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import issparse
 
 from ensemblekit.contracts import Features, Workers
 from ensemblekit.contracts.arrays import Array, Floats, Ints
-from ensemblekit.contracts.workers import blocks
 from ensemblekit.data.binning import Binning
-from ensemblekit.kernels import kernel, u
-from ensemblekit.trees.state import QUAD, TILE_WORDS
+from ensemblekit.trees.packing import Packing, no_packing, pack
+from ensemblekit.trees.sparse import SparseCodes, lay_out_sparse
 
 
 class Table(NamedTuple):
-    """Codes twice over: by column for partitions and single columns, by row for whole histograms."""
+    """Codes twice over: by column for partitions and single columns, and by row for whole histograms.
 
-    by_column: Array  # (columns, rows)
-    by_row: Array  # flat, as words of four one-byte codes; empty if codes are wider or no histogram is stored
-    n_words: int  # per row
-    first_cell: Ints  # where each column's cells begin in a histogram; padding columns have one cell each
+    What is None is not compiled into the grower.
+    """
+
+    by_column: Array  # (columns, rows); one dummy code for sparse data
+    by_row: Packing
+    sparse: SparseCodes | None
+    first_cell: Ints  # (columns + 1,): where each column's cells begin in a histogram
     is_categorical: Array
-    centres: Floats  # for oblique splits, each cell's standardised value; otherwise empty
+    centres: Floats | None = None  # for oblique splits, each cell's standardised value
 
 
 def binned_table(features: Features, max_bins: int | None, workers: Workers) -> tuple[Binning, Table]:
@@ -30,20 +33,22 @@ def binned_table(features: Features, max_bins: int | None, workers: Workers) -> 
     return binning, features.derived((Table, binning), lambda: _lay_out(binning, features, workers))
 
 
+def with_packing(table: Table, features: Features, binning: Binning, workers: Workers) -> Table:
+    """The table with its codes by row, which only trees with stored histograms need."""
+    if table.sparse:
+        return table
+    return table._replace(
+        by_row=features.derived((Packing, binning), lambda: pack(table.by_column, binning.n_bins, workers))
+    )
+
+
 def _lay_out(binning: Binning, features: Features, workers: Workers) -> Table:
-    by_column = binning.codes(features, workers)
-    n_words = -(-features.n_columns // QUAD)
-    by_row = np.zeros(len(features) * n_words + TILE_WORDS if by_column.itemsize == 1 else 0, np.uint32)
-    if len(by_row):
-        as_bytes = by_row[:-TILE_WORDS].view(np.uint8).reshape(len(features), -1)
-        workers.map(lambda rows: _transpose(by_column, rows.start, as_bytes[rows]), blocks(len(features), 1 << 16))
-    first_cell = np.cumsum(np.r_[0, binning.n_bins, np.ones(n_words * QUAD - features.n_columns, np.int64)])
-    return Table(by_column, by_row, n_words, first_cell, binning.is_categorical.copy(), np.empty(0))
-
-
-@kernel
-def _transpose(by_column: Array, first_row: int, by_row: Array) -> None:
-    for start in range(0, len(by_row), 128):
-        for column in range(len(by_column)):
-            for row in range(start, min(start + 128, len(by_row))):
-                by_row[u(row), u(column)] = by_column[u(column), u(first_row + row)]
+    codes, first_cell, is_categorical = (
+        binning.codes(features, workers),
+        binning.first_cell,
+        binning.is_categorical.copy(),
+    )
+    if issparse(codes):
+        sparse = lay_out_sparse(codes, binning.zero_codes, first_cell)
+        return Table(np.zeros((1, 1), codes.dtype), no_packing(), sparse, first_cell, is_categorical)
+    return Table(codes, no_packing(), None, first_cell, is_categorical)

@@ -9,9 +9,9 @@ from ensemblekit.kernels import inlined
 from ensemblekit.kernels.compiling import compile_apart
 from ensemblekit.kernels.intrinsics import ReferenceType
 from ensemblekit.trees.entries import enter_rows, measure
-from ensemblekit.trees.histograms import complete_column, fill_histogram
+from ensemblekit.trees.histograms import complete_column, sum_rows
 from ensemblekit.trees.partition import partition_rows, record_leaves
-from ensemblekit.trees.search import search_node
+from ensemblekit.trees.search import is_own, search_node
 from ensemblekit.trees.state import NONE, ROWS_PER_TASK, Growth, Scratch
 
 #: The kinds of job. Each comes with two numbers, `first` and `second`.
@@ -23,7 +23,7 @@ _compiling = Lock()
 
 def task_address(growth: Growth, scratch: Scratch) -> int:
     """The address of `_do_task`, compiled for this kind of table."""
-    key = type(growth.table), scratch.projection_codes.dtype
+    key = growth.table.sparse is None, growth.table.centres is None, scratch.codes.dtype
     with _compiling:
         if key not in _compiled:
             references = ReferenceType(numba.typeof(growth)), ReferenceType(numba.typeof(scratch))
@@ -49,8 +49,8 @@ def _do_task(growth: Growth, scratch: Scratch, kind: int, first: int, second: in
     if kind in (SEARCH, SEARCH_ON):
         if kind == SEARCH and info[first].slot != NONE:
             for column in growth.draws[0]:
-                if n_tasks == 1 or column % n_tasks == task:
-                    complete_column(growth, column, info[first].slot, NONE if second == NONE else info[second].slot, n_tasks)
+                if is_own(growth, column, task, n_tasks):
+                    complete_column(growth, column, first, second, n_tasks)
         first_rank, stop_rank = (0, rules.tries) if kind == SEARCH else (rules.tries, rules.most_tries)
         for node in (first, second):
             if node != NONE and info[node].is_open:
@@ -65,6 +65,6 @@ def _do_task(growth: Growth, scratch: Scratch, kind: int, first: int, second: in
         elif kind == RECORD:
             record_leaves(growth, first, shard)
         elif first != NONE:
-            partition_rows(growth, first, shard)
+            partition_rows(growth, scratch, first, shard)
     if kind == SPLIT and info[second].slot != NONE:
-        fill_histogram(growth, scratch, second, task, n_tasks)
+        sum_rows(growth, scratch, second, task, n_tasks)

@@ -71,7 +71,9 @@ def _claim_and_do(crew: Crew, posting: int) -> None:
     for turn in range(n_tasks):
         task = (crew.thread + turn) % n_tasks
         if atomic_swap_if(board, CLAIMS + task * LINE, posting - 1, posting):
-            call_address(crew.do_task, (crew.growth, crew.scratch, board[JOB], board[JOB + 1], board[JOB + 2], task, n_tasks))
+            call_address(
+                crew.do_task, (crew.growth, crew.scratch, board[JOB], board[JOB + 1], board[JOB + 2], task, n_tasks)
+            )
             atomic_add(board, FINISHED, 1)
 
 

@@ -36,7 +36,7 @@ class Shape:
     splits: Ints
     level_sets: Array
     planes: Floats
-    centres: Floats
+    centres: Floats | None
     gains: Floats
     leaf_weights: Floats
 
@@ -72,10 +72,10 @@ class Tree(LeafMember):
 
     def leaves(self, features: Features) -> Ints:
         if self.training is None or features is not self.training.features:
-            return self._route(self.shape.binning.codes(features))
+            return self._route(features)
         leaves = self.training.leaves
         if self.training.sample.counts is not None and leaves.min() < 0:
-            leaves[:] = self._route(self.shape.binning.codes(features))
+            leaves[:] = self._route(features)
         return leaves
 
     def with_values(self, values: Floats) -> Self:
@@ -114,9 +114,10 @@ class Tree(LeafMember):
             runs.append((trees[0].shape.binning, _routes([tree.shape for tree in trees]), np.ascontiguousarray(values)))
         return TreeSum(runs)
 
-    def _route(self, codes: Array) -> Ints:
-        leaves = np.empty(codes.shape[1], np.int32)
-        find_leaves(_routes([self.shape]), codes, Trail.for_rows(len(leaves)), leaves)
+    def _route(self, features: Features) -> Ints:
+        leaves, routes, trail = np.empty(len(features), np.int32), _routes([self.shape]), Trail.for_rows(len(features))
+        for rows, codes in self.shape.binning.code_windows(features):
+            find_leaves(routes, codes, trail, leaves[rows])
         return leaves
 
 
@@ -129,7 +130,8 @@ class TreeSum(Member):
     def predict(self, features: Features) -> Floats:
         total = np.zeros((len(features), self.runs[0][2].shape[1]))
         for binning, routes, values in self.runs:
-            add_trees(routes, values, binning.codes(features), Trail.for_rows(len(total)), total)
+            for rows, codes in binning.code_windows(features):
+                add_trees(routes, values, codes, Trail.for_rows(len(total)), total[rows])
         return total
 
     def add_to(self, total: Floats, features: Features, weight: float, workers: Workers) -> None:
@@ -137,7 +139,7 @@ class TreeSum(Member):
 
 
 def _routing_key(shape: Shape) -> tuple[Binning, int, int]:
-    return shape.binning, shape.planes.shape[1], id(shape.centres) if len(shape.centres) else 0
+    return shape.binning, shape.planes.shape[1], id(shape.centres)
 
 
 def _routes(shapes: Sequence[Shape]) -> Routes:
@@ -147,8 +149,8 @@ def _routes(shapes: Sequence[Shape]) -> Routes:
         np.concatenate([shape.level_sets.reshape(-1, SET_BYTES) for shape in shapes]),
         np.concatenate([shape.planes for shape in shapes]),
         np.cumsum([(0, 0), *((len(shape.splits), len(shape.level_sets)) for shape in shapes)], axis=0),
-        read_only(first.centres),
-        np.cumsum(first.binning.n_bins) - first.binning.n_bins,
+        None if first.centres is None else read_only(first.centres),
+        first.binning.first_cell,
     )
 
 

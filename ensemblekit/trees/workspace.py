@@ -11,6 +11,7 @@ from ensemblekit.trees.planes import PLANE_BINS
 from ensemblekit.trees.state import (
     BLOCK,
     BLOCK_PITCH,
+    BYTE_CELLS,
     NODE,
     QUAD,
     ROWS_PER_TASK,
@@ -53,7 +54,9 @@ class Workspace:
         self.entries = aligned(n_rows, 2 if sizes.n_classes else 1 + sizes.n_outputs)
         self.rounders = np.empty(2)
         self.rows = np.empty((2, sizes.n_shards, n_rows // sizes.n_shards + STRIPE + 1), np.uint32)
-        self.histograms = aligned(sizes.n_slots + sizes.n_shards - 1, table.first_cell[-1] * QUAD * (sizes.n_slots > 0))
+        n_cells = int(table.first_cell[-1]) * (sizes.n_slots > 0)
+        self.histograms = aligned(sizes.n_slots, n_cells * QUAD)
+        self.partials = aligned(sizes.n_shards, (len(table.by_row.sizes) * BYTE_CELLS or n_cells) * QUAD)
         self.frontier = np.empty(sizes.max_leaves + 1, np.int32)
         self.free_slots = np.empty(sizes.n_slots + 1, np.int32)
         n_bins = max(PLANE_BINS, int(np.diff(table.first_cell).max()))
@@ -71,7 +74,8 @@ class Workspace:
                 gains=np.empty(n_bins + 1),
                 words=np.empty(TILE_WORDS * BLOCK_PITCH, np.uint32),
                 projections=np.empty(n_rows * bool(plane_width)),
-                projection_codes=np.empty(n_rows * bool(plane_width), table.by_column.dtype),
+                codes=np.empty(n_rows, table.by_column.dtype),
+                positions=np.zeros(n_rows, np.uint32),
                 plane=np.empty(plane_width),
             )
             for _ in range(sizes.n_shards)

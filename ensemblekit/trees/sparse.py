@@ -1,0 +1,69 @@
+"""Growing on sparse codes. Only stored values are visited; the cell of zero is what they leave of the node's total."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ensemblekit.contracts.arrays import Array, Floats, Ints
+from ensemblekit.kernels import helper, inlined, u
+from ensemblekit.kernels.intrinsics import add_to_quad, choose, load_quad, quad, store_quad
+from ensemblekit.trees.state import QUAD
+
+SEARCH_COST = 12  # stored values that can be read in the time of one binary search
+
+
+class SparseCodes(NamedTuple):
+    row_starts: Ints
+    cells: Array  # by row: where each stored value's cell is in a histogram
+    column_starts: Ints
+    rows: Array  # by column: each stored value's row, ascending
+    codes: Array  # and its code
+    zero_codes: Array  # (columns,)
+
+
+def lay_out_sparse(codes: Any, zero_codes: Array, first_cell: Ints) -> SparseCodes:
+    by_column, cells = codes.tocsc(), first_cell.astype(np.uint32)[codes.indices] + codes.data
+    starts, rows = by_column.indptr.astype(np.int64), by_column.indices.astype(np.uint32)
+    return SparseCodes(codes.indptr.astype(np.int64), cells, starts, rows, by_column.data, zero_codes.copy())
+
+
+@inlined
+def add_sparse_rows(sparse: SparseCodes | None, rows: Array, entries: Floats, histogram: Floats) -> None:
+    if sparse is not None:
+        for row in rows:
+            weight, response = entries[row, 0], entries[row, 1]
+            cell = quad(1.0, weight, response, weight - response)
+            for at in range(sparse.row_starts[row], sparse.row_starts[row + 1]):
+                add_to_quad(histogram, sparse.cells[u(at)] * QUAD, cell)
+
+
+@inlined
+def fill_zero_cell(cells: Floats, n_bins: int, zero_code: int, total: Floats) -> None:
+    rest = load_quad(total, 0)
+    for code in range(n_bins):
+        rest = rest - load_quad(cells, code * QUAD)
+    store_quad(cells, zero_code * QUAD, load_quad(cells, zero_code * QUAD) + rest)
+
+
+@inlined
+def stored_at(sparse: SparseCodes, column: int, row: int) -> int:
+    """Where the row's value is stored in the column, or -1."""
+    at, remaining = sparse.column_starts[column], sparse.column_starts[column + 1] - sparse.column_starts[column]
+    while remaining > 1:
+        half = remaining >> 1
+        at = choose(sparse.rows[u(at + half)] <= row, at + half, at)
+        remaining -= half
+    return int(at) if remaining and sparse.rows[u(at)] == row else -1
+
+
+@helper
+def spread_column(sparse: SparseCodes | None, column: int, rows: Array, codes: Array) -> None:
+    """Write these rows' codes of one column where a dense column would have them."""
+    if sparse is not None:
+        start, stop = sparse.column_starts[column], sparse.column_starts[column + 1]
+        is_searched = stop - start > SEARCH_COST * len(rows)
+        for row in rows:
+            at = stored_at(sparse, column, row) if is_searched else -1
+            codes[row] = sparse.zero_codes[column] if at < 0 else sparse.codes[u(at)]
+        for at in range(start, start if is_searched else stop):
+            codes[sparse.rows[u(at)]] = sparse.codes[u(at)]

@@ -1,0 +1,167 @@
+"""Time us and the peers in turn, from raw input through the public estimators, beside their test loss.
+
+python -m tests.benchmarks.speed --data DIR [--suite core] [--only PATTERN] [--threads 2]
+"""
+
+import argparse
+import re
+import warnings
+from functools import partial
+from statistics import geometric_mean, median
+from time import perf_counter, sleep
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from tests.benchmarks import peers, problems
+from tests.benchmarks.peers import US, adaboost, boosting, forest
+from tests.benchmarks.problems import amounts, categories, classes, one_hot, words
+
+LONG_RUN = 20  # seconds; a peer that takes longer, or far longer than another, is timed once
+
+
+def rows(folder):
+    """For each suite, `(family, input, problem, contenders)`."""
+    public = partial(problems.public, folder)
+    extra_trees, bagging = partial(forest, stem="ExtraTrees"), partial(forest, stem="Bagging")
+    core = [
+        ("boosting", "1M × 28", lambda: classes(1_000_000, 28), boosting),
+        ("boosting", "set flights", lambda: public("flights"), boosting),
+        ("boosting", "set flights, late or not", lambda: public("flights", above=15), boosting),
+        ("forest", "100k × 28", lambda: classes(100_000, 28), forest),
+        ("AdaBoost", "100k × 28", lambda: classes(100_000, 28), adaboost),
+    ]
+    shapes = [
+        ("boosting", "1k × 20", lambda: classes(1000, 20), boosting),
+        ("boosting", "10k × 20", lambda: classes(10_000, 20), boosting),
+        ("boosting", "100k × 10, regression", lambda: amounts(100_000, 10), boosting),
+        ("boosting", "100k × 100", lambda: classes(100_000, 100), boosting),
+        ("boosting", "10k × 2,000", lambda: classes(10_000, 2000), boosting),
+        ("boosting", "100k × 28, 7 classes", lambda: classes(100_000, 28, 7), boosting),
+        ("boosting", "100k × 28, missing, weights", lambda: classes(100_000, 28, missing=0.2, weighted=True), boosting),
+        (
+            "boosting",
+            "100k × 28, float64 by column",
+            lambda: classes(100_000, 28).converted(partial(np.asfortranarray, dtype=float)),
+            boosting,
+        ),
+        ("boosting", "200k × 28, 8 leaves", lambda: classes(200_000, 28), partial(boosting, leaves=8)),
+        ("boosting", "200k × 28, 255 leaves", lambda: classes(200_000, 28), partial(boosting, leaves=255)),
+        ("boosting", "200k × 12 categories of 200", lambda: categories(200_000, 12, 200), boosting),
+        ("boosting", "200k × 2,400 one-hot", lambda: one_hot(200_000, 12, 200), boosting),
+        ("boosting", "50k × 20,000 words", lambda: words(50_000, 20_000), boosting),
+        *[
+            ("boosting", f"set {name}", partial(public, name), boosting)
+            for name in ("adult", "letters", "diamonds", "ames", "credit_default")
+        ],
+        ("forest", "1k × 20", lambda: classes(1000, 20), forest),
+        ("forest", "10k × 100", lambda: classes(10_000, 100), forest),
+        ("forest", "30k × 20, regression", lambda: amounts(30_000, 20), forest),
+        ("forest", "30k × 28, 7 classes", lambda: classes(30_000, 28, 7), forest),
+        ("forest", "10k × 20,000 words", lambda: words(10_000, 20_000), forest),
+        *[
+            ("forest", f"set {name}", partial(public, name), forest)
+            for name in ("adult", "letters", "mnist_5k", "diamonds")
+        ],
+        ("forest", "extra trees, 100k × 28", lambda: classes(100_000, 28), extra_trees),
+        ("forest", "extra trees, set diamonds", lambda: public("diamonds"), extra_trees),
+        ("forest", "bagging, 20k × 28", lambda: classes(20_000, 28), bagging),
+        ("AdaBoost", "1k × 20", lambda: classes(1000, 20), adaboost),
+        ("AdaBoost", "20k × 28, 7 classes", lambda: classes(20_000, 28, 7), adaboost),
+        ("AdaBoost", "R2, 20k × 20", lambda: amounts(20_000, 20), partial(adaboost, n_estimators=50)),
+    ]
+    huge = [("boosting", "10M × 28", lambda: classes(10_000_000, 28), boosting)]
+    return {"core": core, "shapes": shapes, "huge": huge}
+
+
+def timed(work):
+    sleep(0.05)  # lets the threads of the contender before stop spinning
+    start = perf_counter()
+    result = work()
+    return perf_counter() - start, result
+
+
+def race(problem, contenders, repeats):
+    """For each contender, its median fit and predict times and its test loss."""
+    inputs = {name: problem.converted(contender.convert) for name, contender in contenders.items()}
+    weight = {} if problem.weight is None else {"sample_weight": problem.weight}
+    method = "predict" if problem.is_regression else "predict_proba"
+    getattr(contenders[US].make().set_params(n_estimators=2).fit(problem.X, problem.y, **weight), method)(
+        problem.X_test
+    )  # compiles
+    fits, predicts, losses = ({name: [] for name in contenders} for _ in range(3))
+    for repeat in range(repeats):
+        for name, contender in contenders.items():
+            fastest = min(
+                (
+                    times[0]
+                    for other, times in fits.items()
+                    if other != US and times and contenders[other].is_same_model
+                ),
+                default=0,
+            )
+            if repeat and name != US and not fits[name][0] < min(LONG_RUN, 2 * fastest):
+                continue
+            own, model = inputs[name], contender.make()
+            seconds, model = timed(partial(model.fit, own.X, own.y, **weight))
+            fits[name].append(np.inf if getattr(model, "only_predicts", False) else seconds)
+            for _ in range(2):
+                seconds, predictions = timed(partial(getattr(model, method), own.X_test))
+                predicts[name].append(seconds)
+            losses[name] = problem.loss(predictions)
+    return {name: (median(fits[name]), median(predicts[name]), losses[name]) for name in contenders}
+
+
+def report(family, label, results, contenders, details):
+    fit, predict, loss = results[US]
+    rivals = {name: result for name, result in results.items() if name != US and contenders[name].is_same_model}
+    at_fit, at_predict = (min(rivals, key=lambda name: rivals[name][column]) for column in (0, 1))
+    ratios = rivals[at_fit][0] / fit, rivals[at_predict][1] / predict, loss / rivals[at_fit][2]
+    beside = [
+        f"{name} {result[0] / fit:.1f}×"
+        for name, result in results.items()
+        if name not in (US, at_fit) and result[0] < np.inf
+    ]
+    print(
+        f"| {family} | {label} | {fit:.3g} s | {ratios[0]:.1f}× {at_fit} | {loss:.4g} / {rivals[at_fit][2]:.4g} "
+        f"| {ratios[1]:.1f}× {at_predict} | {', '.join(beside)} |",
+        flush=True,
+    )
+    for name, (fit, predict, loss) in results.items() if details else ():
+        print(f"    {name:20} fit {fit:8.3f} s   predict {predict:7.4f} s   loss {loss:.5g}", flush=True)
+    return ratios
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", help="the folder of public sets; without it their rows are skipped")
+    parser.add_argument("--suite", nargs="+", default=["core"], choices=list(rows(None)))
+    parser.add_argument("--only", default="", help="a pattern that a row's family and input must match")
+    parser.add_argument("--peers", default="", help="a pattern that the peers' names must match")
+    parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--details", action="store_true", help="print each contender's times and loss")
+    options = parser.parse_args()
+    warnings.simplefilter("ignore")
+    print("| family | input | our fit | fit, against the fastest | test loss, ours / its | predict | other fits |")
+    print("| --- " * 7 + "|")
+    ratios = {}
+    for family, label, load, choose in (row for suite in options.suite for row in rows(options.data)[suite]):
+        if re.search(options.only, f"{family} {label}") and (options.data or "set " not in label):
+            problem = load()
+            everyone = choose(problem, options.threads)
+            contenders = {
+                name: one for name, one in everyone.items() if name == peers.US or re.search(options.peers, name)
+            }
+            with threadpool_limits(options.threads):
+                results = race(problem, contenders, options.repeats)
+            ratios.setdefault(family, []).append(
+                report(family, label.replace("set ", ""), results, contenders, options.details)
+            )
+    for family, own in ratios.items():
+        fit, predict, loss = map(geometric_mean, zip(*own, strict=True))
+        print(f"| {family} | geometric mean | | {fit:.1f}× | {loss - 1:+.1%} | {predict:.1f}× | |")
+
+
+if __name__ == "__main__":
+    main()
