@@ -39,7 +39,7 @@ def gather_node(growth: Growth, scratch: Scratch, node: int, n_lanes: int) -> No
     entries, spans, cells = growth.entries, growth.nodes.spans[node], scratch.cells
     n_rows = 0
     for shard in range(len(spans)):
-        rows = growth.rows[growth.nodes.info[node].depth & 1, shard]
+        rows = growth.rows[shard]
         for k in range(spans[shard, 0], spans[shard, 1]):
             scratch.rows[u(n_rows)] = row = u(rows[u(k)])
             if growth.table.sparse is not None:

@@ -4,7 +4,7 @@ from ensemblekit.contracts.arrays import Floats, Ints
 from ensemblekit.kernels import helper, inlined, u
 from ensemblekit.kernels.grid import STEP, on_grid
 from ensemblekit.kernels.intrinsics import quad, store_quad
-from ensemblekit.trees.state import COUNT, OUTPUTS, STRIPE, WEIGHT, Growth
+from ensemblekit.trees.state import COUNT, OUTPUTS, STRIPES, WEIGHT, Growth
 
 
 def _absolute_sum(values: Floats, counts: Ints, start: int, stop: int) -> float:
@@ -25,7 +25,7 @@ absolute_sum = helper(_absolute_sum, fastmath={"reassoc"})
 def measure(growth: Growth, shard: int, magnitudes: Floats) -> None:
     """The absolute sums of a share of the weights and of the responses, from which the grids follow."""
     weight, response, counts = growth.targets.weight, growth.targets.response, growth.targets.counts
-    n_shards = growth.rows.shape[1]
+    n_shards = len(growth.rows)
     start, stop = len(weight) * shard // n_shards, len(weight) * (shard + 1) // n_shards
     magnitudes[WEIGHT], magnitudes[OUTPUTS] = absolute_sum(weight, counts, start, stop), 0.0
     for output in range(len(response)):
@@ -37,13 +37,14 @@ def enter_rows(growth: Growth, shard: int, total: Floats) -> None:
     """Fill in the shard's entries and the root's rows, and sum their cells in `total`."""
     targets = growth.targets
     weight, response, labels, counts = targets.weight, targets.response, targets.labels, targets.counts
-    entries, rows, n_classes = growth.entries, growth.rows[0, shard], growth.rules.n_classes
+    entries, rows, n_classes = growth.entries, growth.rows[shard], growth.rules.n_classes
     weight_rounder, response_rounder = growth.rounders[0], growth.rounders[1]
     n_rows, total_weight, total_first = 0, 0.0, 0.0
     for lane in range(len(total)):
         total[lane] = 0.0
-    for start in range(shard * STRIPE, len(weight), growth.rows.shape[1] * STRIPE):
-        for row in range(start, min(start + STRIPE, len(weight))):
+    n_stripes = STRIPES * len(growth.rows)
+    for stripe in range(shard, n_stripes, len(growth.rows)):
+        for row in range(len(weight) * stripe // n_stripes, len(weight) * (stripe + 1) // n_stripes):
             count = counts[u(row)] if len(counts) else 1
             rows[u(n_rows)] = row
             n_rows += count > 0
@@ -85,7 +86,7 @@ def is_pure(growth: Growth, node: int) -> bool:
             heaviest = max(heaviest, total[u(OUTPUTS + label)])
         return bool(heaviest == total[WEIGHT])
     weight_step, response_step = growth.rounders[0] * STEP, growth.rounders[1] * STEP
-    rows = growth.rows[growth.nodes.info[node].depth & 1]
+    rows = growth.rows
     for shard in range(len(rows)):
         for k in range(spans[node, shard, 0], spans[node, shard, 1]):
             row = u(rows[shard, u(k)])

@@ -37,7 +37,7 @@ def grow(whole_crew: Crew, whole_ledger: Ledger) -> int:
         assist(crew)
         return 0
     growth = crew.growth
-    rules, info, totals, n_shards = growth.rules, growth.nodes.info, growth.nodes.totals, growth.rows.shape[1]
+    rules, info, totals, n_shards = growth.rules, growth.nodes.info, growth.nodes.totals, len(growth.rows)
     _open_root(crew, ledger)
     parent, smaller, larger, n_nodes, n_waiting = NONE, 0, NONE, 1, 0
     while True:
@@ -72,7 +72,7 @@ def grow(whole_crew: Crew, whole_ledger: Ledger) -> int:
 @helper
 def _open_root(crew: Crew, ledger: Ledger) -> None:
     growth = crew.growth
-    nodes, n_shards = growth.nodes, growth.rows.shape[1]
+    nodes, n_shards = growth.nodes, len(growth.rows)
     for kind in (MEASURE, ENTER):
         run(crew, kind, NONE, NONE, n_shards)
         for lane in range(nodes.totals.shape[1]):

@@ -24,7 +24,7 @@ def sum_rows(growth: Growth, scratch: Scratch, node: int, task: int, n_tasks: in
     for lane in range(0 if packing.n_words else len(partial)):
         partial[lane] = 0.0
     for shard in range(task, len(spans), n_tasks):
-        rows = growth.rows[growth.nodes.info[node].depth & 1, shard][spans[shard, 0] : spans[shard, 1]]
+        rows = growth.rows[shard][spans[shard, 0] : spans[shard, 1]]
         add_sparse_rows(growth.table.sparse, rows, growth.entries, partial)
         for start in range(0, len(rows), BLOCK):
             for first_word in range(0, packing.n_words, TILE_WORDS):
@@ -39,14 +39,11 @@ def sum_rows(growth: Growth, scratch: Scratch, node: int, task: int, n_tasks: in
 @helper
 def _gather_block(rows: Array, entries: Floats, by_row: Array, n_words: int, cells: Floats, words: Array) -> None:
     """Copy scattered rows to where they can be read in sequence, four bytes at a time."""
-    size = min(BLOCK, len(rows))
-    is_scattered = n_words > TILE_WORDS or abs(int(rows[size - 1]) - int(rows[0])) > 3 * size
-    for k in range(size):
-        if is_scattered:
-            coming = rows[u(min(k + AHEAD, len(rows) - 1))]
-            prefetch(by_row, coming * n_words)
-            prefetch(by_row, coming * n_words + TILE_WORDS - 1)
-            prefetch(entries, coming * 2)
+    for k in range(min(BLOCK, len(rows))):
+        coming = rows[u(min(k + AHEAD, len(rows) - 1))]
+        prefetch(by_row, coming * n_words)
+        prefetch(by_row, coming * n_words + TILE_WORDS - 1)
+        prefetch(entries, coming * 2)
         row = rows[u(k)]
         store_cell(cells, k * QUAD, entries[u(row), 0], entries[u(row), 1])
         for word in range(TILE_WORDS):  # a fixed count unrolls; what it reads past the row's end goes unused

@@ -1,48 +1,56 @@
 """Moving a node's rows to its children."""
 
 from ensemblekit.contracts.arrays import Array
-from ensemblekit.kernels import inlined, u
+from ensemblekit.kernels import helper, inlined, u
+from ensemblekit.kernels.intrinsics import prefetch
 from ensemblekit.trees.routing import OBLIQUE, is_above, is_beyond, is_in_set
 from ensemblekit.trees.sparse import spread_column
 from ensemblekit.trees.state import NONE, Growth, Scratch
 
+RUN, AHEAD = 16, 1024  # every so many rows, the codes this many rows on are asked for
 
-@inlined
-def partition_rows(growth: Growth, scratch: Scratch, node: int, shard: int) -> None:
-    """Copy one shard's rows to the other half of the buffer: left ones from the front, right ones from the back."""
+
+@helper
+def partition_rows(growth: Growth, scratch: Scratch, node: int, smaller: int, shard: int) -> None:
+    """The larger child's rows close up in place, and the smaller one's follow them. Both stay in order."""
     table, nodes, info = growth.table, growth.nodes, growth.nodes.info[node]
     start, stop, rule = nodes.spans[node, shard, 0], nodes.spans[node, shard, 1], info.rule
-    source, target = growth.rows[info.depth & 1, shard], growth.rows[~info.depth & 1, shard]
-    spread_column(table.sparse, info.column, source[start:stop], scratch.codes)
+    rows, aside, left_is_smaller = growth.rows[shard][start:stop], scratch.rows, smaller == info.child
+    spread_column(table.sparse, info.column, rows, scratch.codes)
     codes = table.by_column[max(info.column, 0)] if table.sparse is None else scratch.codes
-    ends = start, stop - 1
+    n_aside = 0
     if info.column == OBLIQUE:
-        plane = nodes.planes[node]
-        for k in range(start, stop):
-            goes_right = is_beyond(table.centres, plane, table.by_column, table.first_cell, source[u(k)])
-            ends = _place(target, ends, source[u(k)], goes_right)
+        for k in range(len(rows)):
+            goes_right = is_beyond(table.centres, nodes.planes[node], table.by_column, table.first_cell, rows[k])
+            n_aside = _place(rows, k, aside, n_aside, goes_right != left_is_smaller)
     elif rule < 0:
-        for k in range(start, stop):
-            ends = _place(target, ends, source[u(k)], is_in_set(nodes.level_sets, node, codes[u(source[u(k)])]))
+        for k in range(len(rows)):
+            n_aside = _place(rows, k, aside, n_aside, is_in_set(nodes.level_sets, node, codes[rows[k]]) != left_is_smaller)
     else:
-        for k in range(start, stop):
-            ends = _place(target, ends, source[u(k)], is_above(codes, source[u(k)], rule))
-    left, right = nodes.spans[info.child, shard], nodes.spans[info.child + 1, shard]
-    left[0], left[1], right[0], right[1] = start, ends[0], ends[0], stop
+        for run in range(0, len(rows), RUN):
+            prefetch(codes, rows[u(min(run + AHEAD, len(rows) - 1))])
+            for k in range(run, min(run + RUN, len(rows))):
+                n_aside = _place(rows, k, aside, n_aside, is_above(codes, rows[u(k)], rule) != left_is_smaller)
+    tail = rows[len(rows) - n_aside :]
+    for k in range(n_aside):
+        tail[k] = aside[k]
+    front, back = nodes.spans[2 * info.child + 1 - smaller, shard], nodes.spans[smaller, shard]
+    front[0], front[1], back[0], back[1] = start, stop - n_aside, stop - n_aside, stop
 
 
 @inlined
-def _place(target: Array, ends: tuple[int, int], row: int, goes_right: bool) -> tuple[int, int]:
-    """Write at both ends and advance one, which needs no branch."""
-    target[u(ends[0])] = target[u(ends[1])] = row
-    return ends[0] + 1 - goes_right, ends[1] - goes_right
+def _place(rows: Array, k: int, aside: Array, n_aside: int, goes_aside: bool) -> int:
+    """Write to both places and advance one, which needs no branch."""
+    rows[u(k - n_aside)] = aside[u(n_aside)] = rows[u(k)]
+    return n_aside + goes_aside
 
 
 @inlined
 def record_leaves(growth: Growth, n_nodes: int, shard: int) -> None:
+    rows = growth.rows[shard]
     for node in range(n_nodes):
         info, span = growth.nodes.info[node], growth.nodes.spans[node, shard]
         if info.child == NONE:
-            rows, leaf = growth.rows[info.depth & 1, shard], ~info.number
+            leaf = ~info.number
             for k in range(span[0], span[1]):
-                growth.leaves[u(rows[u(k)])] = leaf
+                growth.leaves[rows[u(k)]] = leaf

@@ -13,7 +13,7 @@ from ensemblekit.contracts.arrays import Array, Floats, Ints
 COUNT, WEIGHT, OUTPUTS = 0, 1, 2  # lanes of a cell
 QUAD = 4
 NONE = -1
-STRIPE = 1024  # rows are dealt to the shards in stripes, so that sorted data still divides evenly
+STRIPES = 8  # per shard: rows are dealt out in stripes, so that sorted data still divides evenly
 BLOCK, TILE_WORDS = 2048, 8  # a histogram is filled from this many rows and 4-byte words of codes at a time
 BLOCK_PITCH = BLOCK + 16  # not a power of two, which would crowd a few cache sets
 BYTE_CELLS = 256
@@ -95,7 +95,7 @@ class Growth(NamedTuple):
     nodes: Nodes
     entries: Floats  # (rows, 2 or more): a row's weight, then its weighted responses or its class
     rounders: Floats  # for the weight and for the responses
-    rows: Array  # (2, shards, capacity); a node's rows are in half `depth % 2`, so a partition never copies back
+    rows: Array  # (shards, capacity): each node's rows lie together
     histograms: Floats  # (slots, cells * QUAD)
     partials: Floats  # (tasks, cells * QUAD): what each task has summed of one histogram
     draws: Ints  # (2, columns allowed): the order in which each of two siblings tries the columns

@@ -57,7 +57,7 @@ def _do_task(growth: Growth, scratch: Scratch, kind: int, first: int, second: in
                 best = node if n_tasks == 1 else own_row(growth, task, node)
                 search_node(growth, scratch, node, best, first_rank, stop_rank, task, n_tasks)
         return
-    for shard in range(task, growth.rows.shape[1], n_tasks):
+    for shard in range(task, len(growth.rows), n_tasks):
         if kind == MEASURE:
             measure(growth, shard, growth.nodes.totals[own_row(growth, shard, 0)])
         elif kind == ENTER:
@@ -65,6 +65,6 @@ def _do_task(growth: Growth, scratch: Scratch, kind: int, first: int, second: in
         elif kind == RECORD:
             record_leaves(growth, first, shard)
         elif first != NONE:
-            partition_rows(growth, scratch, first, shard)
+            partition_rows(growth, scratch, first, second, shard)
     if kind == SPLIT and info[second].slot != NONE:
         sum_rows(growth, scratch, second, task, n_tasks)

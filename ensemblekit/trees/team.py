@@ -67,7 +67,7 @@ def dismiss(board: Ints) -> None:
 
 @inlined
 def _claim_and_do(crew: Crew, posting: int) -> None:
-    board, n_tasks = crew.board, crew.growth.rows.shape[1]
+    board, n_tasks = crew.board, len(crew.growth.rows)
     for turn in range(n_tasks):
         task = (crew.thread + turn) % n_tasks
         if atomic_swap_if(board, CLAIMS + task * LINE, posting - 1, posting):

@@ -16,7 +16,7 @@ from ensemblekit.trees.state import (
     QUAD,
     ROWS_PER_TASK,
     SET_BYTES,
-    STRIPE,
+    STRIPES,
     TILE_WORDS,
     Nodes,
     Scratch,
@@ -53,7 +53,7 @@ class Workspace:
         )
         self.entries = aligned(n_rows, 2 if sizes.n_classes else 1 + sizes.n_outputs)
         self.rounders = np.empty(2)
-        self.rows = np.empty((2, sizes.n_shards, n_rows // sizes.n_shards + STRIPE + 1), np.uint32)
+        self.rows = np.empty((sizes.n_shards, n_rows // sizes.n_shards + STRIPES + 1), np.uint32)
         n_cells = int(table.first_cell[-1]) * (sizes.n_slots > 0)
         self.histograms = aligned(sizes.n_slots, n_cells * QUAD)
         self.partials = aligned(sizes.n_shards, (len(table.by_row.sizes) * BYTE_CELLS or n_cells) * QUAD)
