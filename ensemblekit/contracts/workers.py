@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from itertools import chain
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -9,10 +10,18 @@ import numpy as np
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+STRIPE_VALUES = 50_000
+
 
 def blocks(n_rows: int, size: int) -> list[slice]:
     """Consecutive slices of rows. Keep `size` independent of the thread count, and results will be too."""
     return [slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
+
+
+def stripes(n_rows: int, width: int = 1) -> list[slice]:
+    """Equal slices of rows that fit in cache. Passes that all use these find each row on the core that had it last."""
+    count = min(n_rows, 1 << (n_rows * width // STRIPE_VALUES).bit_length())
+    return [slice(n_rows * index // count, n_rows * (index + 1) // count) for index in range(count)]
 
 
 class Workers:
@@ -58,15 +67,17 @@ class Workers:
         if self.n_threads == 1 or len(items) <= 1:
             return [work(item) for item in items]
         results: list[Any] = [None] * len(items)
-        pending = iter(range(len(items)))
+        claims: dict[int, int] = {}
 
-        def drain() -> None:
-            for index in pending:
-                self.check()
-                results[index] = work(items[index])
+        def drain(thread: int) -> None:
+            """Every n-th item, then whatever the others have not reached."""
+            for index in chain(range(thread, len(items), self.n_threads), reversed(range(len(items)))):
+                if index not in claims and claims.setdefault(index, thread) == thread:
+                    self.check()
+                    results[index] = work(items[index])
 
-        helpers = [self.start(drain) for _ in range(min(self.n_threads, len(items)) - 1)]
-        drain()
+        helpers = [self.start(drain, thread) for thread in range(1, min(self.n_threads, len(items)))]
+        drain(0)
         for helper in helpers:
             if not helper.cancel():
                 helper.result()

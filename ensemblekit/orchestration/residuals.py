@@ -4,12 +4,11 @@ import numpy as np
 from attrs import evolve
 
 from ensemblekit.contracts import Array, Context, Floats, Loss, PluginError, Sample, true_class_score
-from ensemblekit.contracts.workers import blocks
+from ensemblekit.contracts.workers import stripes
 from ensemblekit.kernels import kernel, read_only, u
 from ensemblekit.kernels.grid import EXPONENT_BITS
 from ensemblekit.kernels.intrinsics import float_as_bits
 
-SCORES_PER_BLOCK = 1 << 16  # a NumPy loss's temporaries then stay in cache
 UNIT = -1  # in place of the number of curvature columns: it is 1 everywhere
 
 
@@ -36,8 +35,7 @@ def residual_sample(
         _store(loss, "curvature", second, weight, curvature, rows)
         return int(second.shape[1])
 
-    size = max(1, SCORES_PER_BLOCK // n_scores) if loss.scope == "row" else n_rows
-    width = context.workers.map(fill, blocks(n_rows, size))[0]
+    width = context.workers.map(fill, stripes(n_rows, n_scores) if loss.scope == "row" else [slice(0, n_rows)])[0]
     curvature = sample.weight if width == UNIT else curvature[:width].T
     return evolve(sample, descent=read_only(descent.T), curvature=read_only(curvature) if width else None)
 

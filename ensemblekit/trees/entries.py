@@ -4,7 +4,7 @@ from ensemblekit.contracts.arrays import Floats, Ints
 from ensemblekit.kernels import helper, inlined, u
 from ensemblekit.kernels.grid import STEP, on_grid
 from ensemblekit.kernels.intrinsics import quad, store_quad
-from ensemblekit.trees.state import COUNT, OUTPUTS, STRIPES, WEIGHT, Growth
+from ensemblekit.trees.state import COUNT, OUTPUTS, WEIGHT, Growth
 
 
 def _absolute_sum(values: Floats, counts: Ints, start: int, stop: int) -> float:
@@ -25,11 +25,12 @@ absolute_sum = helper(_absolute_sum, fastmath={"reassoc"})
 def measure(growth: Growth, shard: int, magnitudes: Floats) -> None:
     """The absolute sums of a share of the weights and of the responses, from which the grids follow."""
     weight, response, counts = growth.targets.weight, growth.targets.response, growth.targets.counts
-    n_shards = len(growth.rows)
-    start, stop = len(weight) * shard // n_shards, len(weight) * (shard + 1) // n_shards
-    magnitudes[WEIGHT], magnitudes[OUTPUTS] = absolute_sum(weight, counts, start, stop), 0.0
-    for output in range(len(response)):
-        magnitudes[OUTPUTS] += absolute_sum(response[output], counts, start, stop)
+    magnitudes[WEIGHT] = magnitudes[OUTPUTS] = 0.0
+    for stripe in range(shard, len(growth.stripes) - 1, len(growth.rows)):
+        start, stop = growth.stripes[stripe], growth.stripes[stripe + 1]
+        magnitudes[WEIGHT] += absolute_sum(weight, counts, start, stop)
+        for output in range(len(response)):
+            magnitudes[OUTPUTS] += absolute_sum(response[output], counts, start, stop)
 
 
 @helper
@@ -42,9 +43,8 @@ def enter_rows(growth: Growth, shard: int, total: Floats) -> None:
     n_rows, total_weight, total_first = 0, 0.0, 0.0
     for lane in range(len(total)):
         total[lane] = 0.0
-    n_stripes = STRIPES * len(growth.rows)
-    for stripe in range(shard, n_stripes, len(growth.rows)):
-        for row in range(len(weight) * stripe // n_stripes, len(weight) * (stripe + 1) // n_stripes):
+    for stripe in range(shard, len(growth.stripes) - 1, len(growth.rows)):
+        for row in range(growth.stripes[stripe], growth.stripes[stripe + 1]):
             count = counts[u(row)] if len(counts) else 1
             rows[u(n_rows)] = row
             n_rows += count > 0

@@ -5,20 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ensemblekit.contracts import Context, Criterion, DataError, Sample
+from ensemblekit.contracts import Context, Criterion, Sample, Workers
 from ensemblekit.contracts.arrays import Floats, Ints
 from ensemblekit.data.binning import Binning
 from ensemblekit.kernels import read_only
 from ensemblekit.trees.criterion import N_SETTINGS, criterion_address
 from ensemblekit.trees.finishing import average_targets, write_tree
 from ensemblekit.trees.growth import Ledger, grow
-from ensemblekit.trees.planes import standardised_centres
+from ensemblekit.trees.planes import with_centres
 from ensemblekit.trees.state import NONE, QUAD, Growth, Nodes, Rules, Targets
 from ensemblekit.trees.table import Table, binned_table, with_packing
 from ensemblekit.trees.tasks import task_address
 from ensemblekit.trees.team import DISMISSED, POSTED, Crew, new_board
 from ensemblekit.trees.tree import Shape, Training, Tree
-from ensemblekit.trees.workspace import Sizes, borrowed_workspace
+from ensemblekit.trees.workspace import Sizes, Workspace, borrowed_workspace
 
 UNLIMITED = 2**31 - 1
 HISTOGRAM_BYTES = 1 << 28  # for all of a tree's stored histograms; nodes that get none sum from their rows
@@ -49,48 +49,15 @@ def grow_tree(sample: Sample, criterion: Criterion, limits: Limits, context: Con
     """Fit one tree. It is the same whatever the number of threads."""
     features, workers = sample.features, context.workers
     binning, table = binned_table(features, limits.max_bins, workers)
-    if limits.plane_size and table.sparse:
-        raise DataError(
-            "combine_features standardises the columns, which would fill a sparse matrix. Pass X.toarray()."
-        )
     if limits.plane_size:
-        centres = features.derived(
-            (standardised_centres, binning), lambda: standardised_centres(binning, table, features.weight)
-        )
-        table = table._replace(centres=centres)
+        table = with_centres(table, features, binning)
     targets, rules = _targets(sample), _rules(sample, table, criterion, limits, context)
     sizes = _sizes(table, rules, len(features), workers.n_threads)
-    draws = np.array([sample.columns, sample.columns], np.int64)
-    table = with_packing(table, features, binning, workers) if sizes.n_slots else table
-    used_words = np.full(table.by_row.n_words, sample.allowed_columns is None)
-    if len(used_words) and sample.allowed_columns is not None:
-        used_words[table.by_row.byte[sample.allowed_columns] // QUAD] = True
+    if sizes.n_slots:
+        table = with_packing(table, features, binning, workers)
     leaves = np.empty(len(features), np.int32) if sample.counts is None else np.full(len(features), NONE, np.int32)
     with borrowed_workspace(features, binning, table, sizes) as space:
-        growth = Growth(
-            table,
-            targets,
-            rules,
-            space.nodes,
-            space.entries,
-            space.rounders,
-            space.rows,
-            space.histograms,
-            space.partials,
-            draws,
-            used_words,
-            leaves,
-        )
-        ledger, board = Ledger(space.frontier, space.free_slots, workers.cancelled), new_board(sizes.n_shards)
-        address = task_address(growth, space.scratches[0])
-        crews = [Crew(growth, scratch, board, address, thread) for thread, scratch in enumerate(space.scratches)]
-        try:
-            for crew in crews[1:]:
-                workers.start(grow, crew, ledger)
-            n_nodes = grow(crews[0], ledger)
-        finally:
-            board[POSTED] = DISMISSED  # dismisses the helpers, also if Ctrl-C came before the leader began
-        workers.check()
+        n_nodes = _run_team(space.growth(table, targets, rules, sample.allowed_columns, leaves), space, workers)
         shape, sums, weights = _finish(space.nodes, n_nodes, binning, table, rules.n_outputs)
     training = Training(features, leaves, sample, sums, weights, limits.monotone)
     if sample.descent is not None or sample.n_classes:
@@ -99,6 +66,20 @@ def grow_tree(sample: Sample, criterion: Criterion, limits: Limits, context: Con
     y, luck = read_only(np.ascontiguousarray(sample.response)), context.rng.random(len(features))
     average_targets(targets, y, leaves, luck, means, draws, np.zeros(len(sums)))
     return Tree.trained(shape, means, training, None if np.array_equal(means, draws) else draws)
+
+
+def _run_team(growth: Growth, space: Workspace, workers: Workers) -> int:
+    ledger, board = Ledger(space.frontier, space.free_slots, workers.cancelled), new_board(len(space.scratches))
+    address = task_address(growth, space.scratches[0])
+    crews = [Crew(growth, scratch, board, address, thread) for thread, scratch in enumerate(space.scratches)]
+    try:
+        for crew in crews[1:]:
+            workers.start(grow, crew, ledger)
+        n_nodes = grow(crews[0], ledger)
+    finally:
+        board[POSTED] = DISMISSED  # also if Ctrl-C came before the leader began
+    workers.check()
+    return n_nodes
 
 
 def _targets(sample: Sample) -> Targets:

@@ -7,6 +7,7 @@ from ensemblekit.contracts.arrays import Array, Floats, Ints
 from ensemblekit.kernels import helper, inlined, u
 from ensemblekit.kernels.intrinsics import add_to_quad, load_quad, prefetch, quad, store_quad
 from ensemblekit.trees.entries import store_cell
+from ensemblekit.trees.packing import Packing
 from ensemblekit.trees.sparse import SparseCodes, add_sparse_rows, fill_zero_cell
 from ensemblekit.trees.state import BLOCK, BLOCK_PITCH, BYTE_CELLS, COUNT, NONE, QUAD, TILE_WORDS, Growth, Scratch
 
@@ -14,23 +15,38 @@ AHEAD = 32  # rows between asking memory for a row and using it
 BYTE_LANES = BYTE_CELLS * QUAD
 
 
+@inlined
+def is_divided_by_rows(growth: Growth, node: int) -> bool:
+    """Whether each task sums all columns of its own rows, rather than its own columns of all rows.
+
+    The first has partial histograms to add up afterwards; the second has every task fetch every row.
+    """
+    n_words = growth.table.by_row.n_words
+    is_long = growth.nodes.totals[node, COUNT] > n_words * QUAD * BYTE_CELLS
+    return bool(n_words == 0 or (is_long and n_words < TILE_WORDS * len(growth.rows)))
+
+
 @helper
 def sum_rows(growth: Growth, scratch: Scratch, node: int, task: int, n_tasks: int) -> None:
-    """Sum this task's shards of the node into its partial histogram."""
+    """Sum this task's share of the node into its partial histogram."""
     spans, packing, partial = growth.nodes.spans[node], growth.table.by_row, growth.partials[task]
-    for byte in range(len(packing.sizes)):
+    shards, first_byte, stop_byte = range(task, len(spans), n_tasks), 0, len(packing.sizes)
+    if n_tasks > 1 and not is_divided_by_rows(growth, node):
+        shards, first_byte, stop_byte = range(len(spans)), growth.byte_shares[task], growth.byte_shares[task + 1]
+    for byte in range(first_byte, stop_byte):
         for lane in range(packing.sizes[byte] * QUAD):
             partial[u(byte * BYTE_LANES + lane)] = 0.0
     for lane in range(0 if packing.n_words else len(partial)):
         partial[lane] = 0.0
-    for shard in range(task, len(spans), n_tasks):
+    stop_word = (stop_byte + QUAD - 1) // QUAD
+    for shard in shards:
         rows = growth.rows[shard][spans[shard, 0] : spans[shard, 1]]
         add_sparse_rows(growth.table.sparse, rows, growth.entries, partial)
-        for start in range(0, len(rows), BLOCK):
-            for first_word in range(0, packing.n_words, TILE_WORDS):
+        for first_word in range(first_byte // QUAD, stop_word, TILE_WORDS):
+            for start in range(0, len(rows), BLOCK):
                 words = packing.words[first_word:]
                 _gather_block(rows[start:], growth.entries, words, packing.n_words, scratch.cells, scratch.words)
-                for word in range(first_word, min(first_word + TILE_WORDS, packing.n_words)):
+                for word in range(first_word, min(first_word + TILE_WORDS, stop_word)):
                     if growth.used_words[word]:
                         codes = scratch.words[(word - first_word) * BLOCK_PITCH :][: min(BLOCK, len(rows) - start)]
                         _add_four_bytes(partial[word * QUAD * BYTE_LANES :], codes, scratch.cells)
@@ -60,14 +76,14 @@ def _add_four_bytes(partial: Floats, codes: Array, cells: Floats) -> None:
 
 
 @inlined
-def complete_column(growth: Growth, column: int, smaller: int, larger: int, n_tasks: int) -> None:
+def complete_column(growth: Growth, column: int, smaller: int, larger: int, partials: Floats) -> None:
     """Add up the tasks' sums for one column of the smaller sibling, and take them from what was the parent's."""
     table, info = growth.table, growth.nodes.info
     start, n_bins = table.first_cell[u(column)] * QUAD, table.first_cell[u(column + 1)] - table.first_cell[u(column)]
     cells = growth.histograms[info[smaller].slot][start:]
     if table.by_row.n_words:
-        _unpack(growth, column, n_bins, n_tasks, cells)
-    _collect_sparse(table.sparse, growth, column, smaller, n_tasks, cells)
+        _unpack(growth.table.by_row, column, n_bins, partials, cells)
+    _collect_sparse(table.sparse, growth, column, smaller, partials, cells)
     if larger != NONE:
         parent = growth.histograms[info[larger].slot][start:]
         for code in range(n_bins):
@@ -75,15 +91,15 @@ def complete_column(growth: Growth, column: int, smaller: int, larger: int, n_ta
 
 
 @inlined
-def _unpack(growth: Growth, column: int, n_bins: int, n_tasks: int, cells: Floats) -> None:
-    packing, zero = growth.table.by_row, quad(0.0, 0.0, 0.0, 0.0)
+def _unpack(packing: Packing, column: int, n_bins: int, partials: Floats, cells: Floats) -> None:
+    zero = quad(0.0, 0.0, 0.0, 0.0)
     byte, lowest, stride = packing.byte[column], packing.lowest[column], packing.stride[column]
     size, radix = packing.sizes[byte], n_bins - lowest
     for code in range(lowest):
         store_quad(cells, code * QUAD, zero)
     own = cells[lowest * QUAD :]
-    for task in range(n_tasks):
-        part = growth.partials[task][byte * BYTE_LANES :]
+    for task in range(len(partials)):
+        part = partials[task][byte * BYTE_LANES :]
         for digit in range(radix):
             store_quad(
                 own,
@@ -98,14 +114,14 @@ def _unpack(growth: Growth, column: int, n_bins: int, n_tasks: int, cells: Float
 
 @inlined
 def _collect_sparse(
-    sparse: SparseCodes | None, growth: Growth, column: int, node: int, n_tasks: int, cells: Floats
+    sparse: SparseCodes | None, growth: Growth, column: int, node: int, partials: Floats, cells: Floats
 ) -> None:
     if sparse is not None:
         start, stop = growth.table.first_cell[u(column)], growth.table.first_cell[u(column + 1)]
         for code in range(stop - start):
-            total = load_quad(growth.partials[0], (start + code) * QUAD)
-            for task in range(1, n_tasks):
-                total = total + load_quad(growth.partials[task], (start + code) * QUAD)
+            total = load_quad(partials[0], (start + code) * QUAD)
+            for task in range(1, len(partials)):
+                total = total + load_quad(partials[task], (start + code) * QUAD)
             store_quad(cells, code * QUAD, total)
         fill_zero_cell(cells, stop - start, sparse.zero_codes[column], growth.nodes.totals[node])
 

@@ -25,7 +25,9 @@ def partition_rows(growth: Growth, scratch: Scratch, node: int, smaller: int, sh
             n_aside = _place(rows, k, aside, n_aside, goes_right != left_is_smaller)
     elif rule < 0:
         for k in range(len(rows)):
-            n_aside = _place(rows, k, aside, n_aside, is_in_set(nodes.level_sets, node, codes[rows[k]]) != left_is_smaller)
+            n_aside = _place(
+                rows, k, aside, n_aside, is_in_set(nodes.level_sets, node, codes[rows[k]]) != left_is_smaller
+            )
     else:
         for run in range(0, len(rows), RUN):
             prefetch(codes, rows[u(min(run + AHEAD, len(rows) - 1))])

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ensemblekit.contracts.arrays import Floats, Ints
+from ensemblekit.contracts import DataError, Features
+from ensemblekit.contracts.arrays import Array, Floats, Ints
 from ensemblekit.data.binning import Binning
 from ensemblekit.kernels import helper, inlined, u
 from ensemblekit.kernels.intrinsics import choose
@@ -14,11 +15,23 @@ from ensemblekit.trees.table import Table
 PLANE_BINS = 256
 
 
-def standardised_centres(binning: Binning, table: Table, weight: Floats | None) -> Floats:
+def with_centres(table: Table, features: Features, binning: Binning) -> Table:
+    if table.sparse:
+        raise DataError(
+            "combine_features standardises the columns, which would fill a sparse matrix. Pass X.toarray()."
+        )
+    whole = features.origin
+    centres = whole.derived(
+        (with_centres, binning), lambda: _standardised_centres(binning, binning.codes(whole), whole.weight)
+    )
+    return table._replace(centres=centres)
+
+
+def _standardised_centres(binning: Binning, by_column: Array, weight: Floats | None) -> Floats:
     """Each cell's value, scaled so that its column has mean 0 and variance 1. Missing is 0; a level is NaN."""
-    centres = np.zeros(table.first_cell[-1])
-    for column, codes in enumerate(table.by_column):
-        own = centres[table.first_cell[column] + 1 : table.first_cell[column + 1]]
+    centres = np.zeros(binning.first_cell[-1])
+    for column, codes in enumerate(by_column):
+        own = centres[binning.first_cell[column] + 1 : binning.first_cell[column + 1]]
         edges = np.clip(binning.edges(column), -1e150, 1e150)
         if binning.is_categorical[column]:
             own[:] = np.nan
@@ -51,7 +64,7 @@ def bin_projections(centres: Floats | None, growth: Growth, scratch: Scratch, no
     """Draw a plane, project the gathered rows on it, and code them in equal steps."""
     if centres is not None:
         table, rows, projections = growth.table, scratch.rows[: int(scratch.total[COUNT])], scratch.projections
-        _draw_plane(scratch.plane, growth.draws[0], growth.rules.seed, node, rank)
+        _draw_plane(scratch.plane, growth.columns, growth.rules.seed, node, rank)
         for k in range(len(rows)):
             projections[k] = 0.0
         for term in range(1, len(scratch.plane), 2):  # the same sums as `project`, a column at a time

@@ -1,7 +1,6 @@
 """The best split of a node, among the columns drawn for it."""
 
 import numpy as np
-from numba import uint32
 
 from ensemblekit.contracts.arrays import Floats, Ints
 from ensemblekit.data.coding import MISSING
@@ -39,7 +38,7 @@ def search_node(
     info[best].gain = -np.inf
     for rank in range(first_rank, stop_rank):
         column = OBLIQUE if rules.plane_size else draws[u(rank)]
-        if not is_own(growth, rank if column == OBLIQUE else column, task, n_tasks):
+        if n_tasks > 1 and task != (rank % n_tasks if column == OBLIQUE else growth.owners[u(column)]):
             continue
         if column == OBLIQUE:
             bin_projections(table.centres, growth, scratch, node, rank)
@@ -62,12 +61,6 @@ def search_node(
         # Past the usual draws any split will do, and all splits of two rows are the same.
         if info[best].gain > -np.inf and (first_rank > 0 or n_rows == 2):
             break
-
-
-@inlined
-def is_own(growth: Growth, column: int, task: int, n_tasks: int) -> bool:
-    """Tasks take the columns in turn; very many in runs, so that they don't write to each other's cache lines."""
-    return n_tasks == 1 or uint32(column >> (5 if growth.draws.shape[1] > 1024 else 0)) % uint32(n_tasks) == task
 
 
 @inlined

@@ -13,7 +13,6 @@ from ensemblekit.contracts.arrays import Array, Floats, Ints
 COUNT, WEIGHT, OUTPUTS = 0, 1, 2  # lanes of a cell
 QUAD = 4
 NONE = -1
-STRIPES = 8  # per shard: rows are dealt out in stripes, so that sorted data still divides evenly
 BLOCK, TILE_WORDS = 2048, 8  # a histogram is filled from this many rows and 4-byte words of codes at a time
 BLOCK_PITCH = BLOCK + 16  # not a power of two, which would crowd a few cache sets
 BYTE_CELLS = 256
@@ -98,6 +97,10 @@ class Growth(NamedTuple):
     rows: Array  # (shards, capacity): each node's rows lie together
     histograms: Floats  # (slots, cells * QUAD)
     partials: Floats  # (tasks, cells * QUAD): what each task has summed of one histogram
+    stripes: Ints  # bounds of the runs of rows that are dealt to the shards in turn, so that sorted data divides evenly
+    columns: Ints  # those allowed
+    owners: Ints  # (all columns,): the task that searches each
+    byte_shares: Ints  # (tasks + 1,): the packed bytes that hold each task's columns
     draws: Ints  # (2, columns allowed): the order in which each of two siblings tries the columns
     used_words: Array  # for each word of packed codes, whether it holds an allowed column
     leaves: Ints  # (rows,): the result for the rows in the bag

@@ -5,13 +5,13 @@ from typing import Any
 
 import numba
 
-from ensemblekit.kernels import inlined
+from ensemblekit.kernels import inlined, u
 from ensemblekit.kernels.compiling import compile_apart
 from ensemblekit.kernels.intrinsics import ReferenceType
 from ensemblekit.trees.entries import enter_rows, measure
-from ensemblekit.trees.histograms import complete_column, sum_rows
+from ensemblekit.trees.histograms import complete_column, is_divided_by_rows, sum_rows
 from ensemblekit.trees.partition import partition_rows, record_leaves
-from ensemblekit.trees.search import is_own, search_node
+from ensemblekit.trees.search import search_node
 from ensemblekit.trees.state import NONE, ROWS_PER_TASK, Growth, Scratch
 
 #: The kinds of job. Each comes with two numbers, `first` and `second`.
@@ -40,7 +40,7 @@ def own_row(growth: Growth, task: int, node: int) -> int:
 def _do_task(growth: Growth, scratch: Scratch, kind: int, first: int, second: int, task: int, n_tasks: int) -> None:
     """Searches are divided by column, and all else by shard.
 
-    - SPLIT partitions the node `first`, if any, and fills the histogram of its child `second`.
+    - SPLIT partitions the node `first`, if any, whose smaller child is `second`.
     - SEARCH tries the usual draws for the smaller sibling `first` and the larger one `second`, if any.
     - SEARCH_ON tries the remaining draws for `first`.
     - RECORD notes each row's leaf, in a tree of `first` nodes.
@@ -48,9 +48,13 @@ def _do_task(growth: Growth, scratch: Scratch, kind: int, first: int, second: in
     info, rules = growth.nodes.info, growth.rules
     if kind in (SEARCH, SEARCH_ON):
         if kind == SEARCH and info[first].slot != NONE:
-            for column in growth.draws[0]:
-                if is_own(growth, column, task, n_tasks):
-                    complete_column(growth, column, first, second, n_tasks)
+            partials = growth.partials[:n_tasks]
+            if not is_divided_by_rows(growth, first):
+                sum_rows(growth, scratch, first, task, n_tasks)
+                partials = growth.partials[task : task + 1]
+            for column in growth.columns:
+                if n_tasks == 1 or growth.owners[u(column)] == task:
+                    complete_column(growth, column, first, second, partials)
         first_rank, stop_rank = (0, rules.tries) if kind == SEARCH else (rules.tries, rules.most_tries)
         for node in (first, second):
             if node != NONE and info[node].is_open:
@@ -66,5 +70,5 @@ def _do_task(growth: Growth, scratch: Scratch, kind: int, first: int, second: in
             record_leaves(growth, first, shard)
         elif first != NONE:
             partition_rows(growth, scratch, first, second, shard)
-    if kind == SPLIT and info[second].slot != NONE:
+    if kind == SPLIT and info[second].slot != NONE and is_divided_by_rows(growth, second):
         sum_rows(growth, scratch, second, task, n_tasks)

@@ -9,14 +9,12 @@ from attrs import evolve, field, frozen
 
 from ensemblekit.contracts import Context, Features, LeafMember, Member, Sample, Workers
 from ensemblekit.contracts.arrays import Array, Floats, Ints
-from ensemblekit.contracts.workers import blocks
+from ensemblekit.contracts.workers import stripes
 from ensemblekit.data.binning import Binning
 from ensemblekit.kernels import read_only
 from ensemblekit.trees.finishing import monotone_values
 from ensemblekit.trees.prediction import Routes, Trail, add_leaf_values, add_trees, find_leaves
 from ensemblekit.trees.state import SET_BYTES
-
-ROWS_PER_JOB = 1 << 16
 
 
 @frozen(eq=False)
@@ -97,7 +95,7 @@ class Tree(LeafMember):
             for output, own in enumerate(values):
                 add_leaf_values(own, leaves[rows], total[rows, output])
 
-        workers.map(add_some, blocks(len(total), ROWS_PER_JOB))
+        workers.map(add_some, stripes(len(total)))
 
     def draw(self, features: Features) -> Floats:
         return (self.values if self.draws is None else self.draws).take(self.leaves(features), axis=0)

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ensemblekit.contracts import Features
+from ensemblekit.contracts import Features, Ints
+from ensemblekit.contracts.workers import stripes
 from ensemblekit.trees.planes import PLANE_BINS
 from ensemblekit.trees.state import (
     BLOCK,
@@ -16,14 +17,18 @@ from ensemblekit.trees.state import (
     QUAD,
     ROWS_PER_TASK,
     SET_BYTES,
-    STRIPES,
     TILE_WORDS,
+    Growth,
     Nodes,
+    Rules,
     Scratch,
+    Targets,
     aligned,
     lanes_for,
 )
 from ensemblekit.trees.table import Table
+
+COLUMN_COST = 100  # the work that a column takes whatever its bins, counted in cells
 
 
 class Sizes(NamedTuple):
@@ -53,7 +58,9 @@ class Workspace:
         )
         self.entries = aligned(n_rows, 2 if sizes.n_classes else 1 + sizes.n_outputs)
         self.rounders = np.empty(2)
-        self.rows = np.empty((sizes.n_shards, n_rows // sizes.n_shards + STRIPES + 1), np.uint32)
+        n_stripes = -(-max(len(stripes(n_rows)), 2 * sizes.n_shards) // sizes.n_shards) * sizes.n_shards
+        self.stripes = np.arange(n_stripes + 1) * n_rows // n_stripes
+        self.rows = np.empty((sizes.n_shards, n_rows // sizes.n_shards + n_stripes + 1), np.uint32)
         n_cells = int(table.first_cell[-1]) * (sizes.n_slots > 0)
         self.histograms = aligned(sizes.n_slots, n_cells * QUAD)
         self.partials = aligned(sizes.n_shards, (len(table.by_row.sizes) * BYTE_CELLS or n_cells) * QUAD)
@@ -80,6 +87,41 @@ class Workspace:
             )
             for _ in range(sizes.n_shards)
         ]
+        self.columns = np.arange(len(table.is_categorical))
+        self.byte_shares, self.owners = _share_columns(table, sizes.n_shards)
+
+    def growth(self, table: Table, targets: Targets, rules: Rules, allowed: Ints | None, leaves: Ints) -> Growth:
+        columns = self.columns if allowed is None else np.array(allowed, np.int64)
+        used_words = np.full(table.by_row.n_words, allowed is None)
+        if allowed is not None and len(used_words):
+            used_words[table.by_row.byte[allowed] // QUAD] = True
+        return Growth(
+            table,
+            targets,
+            rules,
+            self.nodes,
+            self.entries,
+            self.rounders,
+            self.rows,
+            self.histograms,
+            self.partials,
+            self.stripes,
+            columns,
+            self.owners,
+            self.byte_shares,
+            np.array([columns, columns]),
+            used_words,
+            leaves,
+        )
+
+
+def _share_columns(table: Table, n_tasks: int) -> tuple[Ints, Ints]:
+    """Give each task a run of packed bytes, or else of columns, with about the same number of cells to search."""
+    n_bins = np.diff(table.first_cell)
+    units = table.by_row.byte if table.by_row.n_words else np.arange(len(n_bins))
+    work = np.bincount(units, n_bins + COLUMN_COST)
+    owners = ((work.cumsum() - work / 2) * n_tasks // work.sum()).astype(np.int64)
+    return np.searchsorted(owners, np.arange(n_tasks + 1)), owners[units]
 
 
 def _zeroed(array: "np.ndarray") -> "np.ndarray":
