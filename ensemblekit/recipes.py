@@ -21,7 +21,7 @@ ADABOOST = Stagewise(
     n_estimators=50,
 )
 GBDT = Stagewise(
-    learner=PerOutput(Cart(max_leaf_nodes=31, min_samples_leaf=20)),
+    learner=PerOutput(Cart(max_leaf_nodes=31, min_samples_leaf=20, min_weight_leaf=1e-3)),
     loss=Logistic(),
     sampler=Reweight(),
     step=Newton(),
@@ -48,7 +48,7 @@ def ensemblekit_recipes() -> dict[str, Recipe]:
             combiner=Median(),
         ),
         "gbdt_classifier": GBDT,
-        "gbdt_regressor": evolve(GBDT, loss=Squared()),
+        "gbdt_regressor": evolve(GBDT, learner=PerOutput(Cart(max_leaf_nodes=31, min_samples_leaf=20)), loss=Squared()),
         "bagging": BAGGING,
         "pasting": evolve(BAGGING, sampler=Subsample()),
         "random_subspaces": evolve(BAGGING, sampler=Subspace()),

@@ -3,7 +3,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 from sklearn.datasets import make_classification, make_friedman1
 
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None, suppress_health_check=list(HealthCheck))
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=25, database=None, suppress_health_check=list(HealthCheck)
+)
 settings.load_profile("seeded")
 
 

@@ -2,7 +2,7 @@ from typing import Any
 
 import numpy as np
 from attrs import evolve, frozen
-from sklearn.linear_model import LogisticRegression, RidgeCV
+from sklearn.linear_model import LogisticRegression, Ridge
 
 from ensemblekit import registry
 from ensemblekit.contracts import Combiner, Context, Features, Floats, Member, RecipeError, Sample, part_field
@@ -32,8 +32,9 @@ class Stack(Combiner):
         skipped = int(sample.n_classes == 2)  # the first of two shares says nothing more
         centre, scale = 0.0, 1.0
         if self.learner is None and not sample.n_classes:  # so that the ridge penalty doesn't depend on the units
-            centre, scale = float(outputs.mean()), float(outputs.std()) or 1.0
-        default = LogisticRegression(max_iter=1000) if sample.n_classes else RidgeCV()
+            centre = float(context.mean(outputs.mean(axis=(0, 2))))
+            scale = float(np.sqrt(context.mean(((outputs - centre) ** 2).mean(axis=(0, 2))))) or 1.0
+        default = LogisticRegression(max_iter=1000) if sample.n_classes else Ridge()
         learner = registry.resolve("learner", default if self.learner is None else self.learner)
         features = _side_by_side((outputs - centre) / scale, skipped, sample.features.weight)
         context = evolve(context, task=evolve(context.task, has_offset=False))

@@ -5,6 +5,10 @@ class DataError(ValueError):
     """The data can't be used as given."""
 
 
+class DataTypeError(DataError, TypeError):
+    """A value is of a type that no column can hold."""
+
+
 class RecipeError(ValueError):
     """A name, a parameter or a combination of parts is wrong."""
 

@@ -30,12 +30,13 @@ class Features:
         *,
         weight: Floats | None = None,
         offset: Floats | None = None,
-        source: Callable[[Ints | None, Ints | None], Any] | None = None,
+        row_numbers: Ints | None = None,
+        source: Callable[[Ints, Ints | None], Any] | None = None,
     ) -> None:
         self.n_rows, self.n_columns = values.shape
         self.n_levels = np.zeros(self.n_columns, np.int64) if n_levels is None else n_levels
         self.names, self.weight, self.offset = names, weight, offset
-        self._source = source
+        self._source, self._row_numbers = source, row_numbers
         self._subset: tuple[Features, Rows] | None = None
         self._store: dict[Hashable, Any] = {"values": values}
         self._lock = RLock()
@@ -49,7 +50,7 @@ class Features:
 
         NaN is missing. A categorical column holds the number of each row's level.
         """
-        return self.derived("values", lambda: None, lambda values, rows: values[rows])
+        return self.derived("values", lambda: self._store["values"], lambda values, rows: values[rows])
 
     @property
     def origin(self) -> "Features":
@@ -58,15 +59,22 @@ class Features:
     @property
     def effective_rows(self) -> float:
         """The number of rows, or of the rows that integer weights stand for."""
-        return len(self) if self.weight is None else self.derived("rows", lambda: max(len(self), self.weight.sum()))
+        return self.derived("rows", lambda: max(len(self), 0 if self.weight is None else float(self.weight.sum())))
 
-    def frame(self, rows: Ints | None = None, columns: Ints | None = None) -> Any:
-        """These rows and columns, by default all, as the user's kind of dataframe, or None if the user gave an array."""
-        if self._subset:
-            parent, own_rows = self._subset
-            numbers = np.arange(own_rows.start, own_rows.stop) if isinstance(own_rows, slice) else own_rows
-            return parent.frame(numbers if rows is None else numbers[rows], columns)
-        return self._source(rows, columns) if self._source else None
+    @property
+    def row_numbers(self) -> Ints:
+        """Each row's position in the table that the user gave."""
+        return self._numbers_of(np.arange(len(self)))
+
+    def _numbers_of(self, numbers: Ints) -> Ints:
+        if not self._subset:
+            return numbers if self._row_numbers is None else self._row_numbers[numbers]
+        parent, own = self._subset
+        return parent._numbers_of(own.start + numbers if isinstance(own, slice) else own[numbers])
+
+    def frame(self, columns: Ints | None = None) -> Any:
+        """These rows, with all or some columns, as the user's kind of dataframe; None if the user gave an array."""
+        return self._source(self.row_numbers, columns) if self._source else None
 
     def take(self, rows: Rows) -> "Features":
         """A subset, by row numbers or a slice. Nothing is copied until it is read."""

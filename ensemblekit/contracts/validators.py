@@ -54,7 +54,7 @@ def share_or_count(*others: Any, least: int = 1) -> Validator:
     """Accept a float in (0, 1], which is a share, an integer, which is a count, or one of `others`."""
 
     def test(value: Any) -> bool:
-        return is_number(value) and (value >= least if isinstance(value, Integral) else 0 < value <= 1)
+        return is_number(value) and bool(value >= least if is_number(value, Integral) else 0 < value <= 1)
 
     return accepting(test, f"a share in (0, 1] or a count of at least {least}", *others)
 

@@ -93,7 +93,7 @@ class Binning:
         return np.ascontiguousarray(self._encode(np.zeros((1, len(self.n_bins))), Workers())[:, 0])
 
     @cached_property
-    def _for_kernels(self) -> tuple[type, tuple[Array, ...]]:
+    def _for_kernels(self) -> tuple[type, tuple[Array, Array, Array]]:
         arrays = read_only(self.table), read_only(self.starts), read_only(self.is_categorical)
         return np.uint8 if self.n_bins.max() <= 256 else np.uint32, arrays
 

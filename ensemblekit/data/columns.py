@@ -82,8 +82,10 @@ class Column:
             if counts.sum() >= LARGE_BATCH and counts[is_unseen].sum() > counts.sum() / 2:
                 examples = [raw.levels[index] for index in np.argsort(-counts * is_unseen)[: min(3, is_unseen.sum())]]
                 raise DataError(
-                    f"Most rows of column {self.name!r} have levels that training never saw, such as {examples}; it saw "
-                    f"{list(self.levels[:3])} and the like. Recode them, or set on_unknown='missing' to treat them as missing."
+                    f"Most rows of column {self.name!r} have levels that training never saw, such as "
+                    f"{examples}; it saw "
+                    f"{list(self.levels[:3])} and the like. Recode them, or set on_unknown='missing' to "
+                    "treat them as missing."
                 )
         return raw.spread([np.nan if found is None else found for found in numbers])
 

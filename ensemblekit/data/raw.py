@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from ensemblekit.contracts import Array, DataError, Floats, Ints
+from ensemblekit.contracts.errors import DataTypeError
 
 Unit = Literal["numbers", "dates", "dates with a time zone", "durations", "times of day"]
 EPOCH = dt.datetime(1970, 1, 1)
@@ -70,9 +71,8 @@ def distinct(values: list[Any], name: Any) -> Levels:
     try:
         codes = np.array([index.setdefault(value, len(index)) for value in values], np.intp)
     except TypeError as error:
-        raise DataError(
-            f"Column {name!r} holds lists or dicts ({error}). Each value must be a string or a number."
-        ) from error
+        message = f"Each value in the argument must be a string or a number, but column {name!r} has an {error}."
+        raise DataTypeError(message) from error
     return without_missing(Levels(codes, list(index)))
 
 

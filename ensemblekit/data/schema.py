@@ -87,7 +87,8 @@ class Schema:
         if self.names is None or source.names is None:
             if source.n_columns != len(self.columns):
                 raise DataError(
-                    f"X has {source.n_columns} features, but {model} is expecting {len(self.columns)} features as input."
+                    f"X has {source.n_columns} features, but {model} is expecting {len(self.columns)} "
+                    "features as input."
                 )
             return None
         if source.names == self.names:
@@ -105,7 +106,8 @@ class Schema:
             self.names,
             weight=weight,
             offset=self._offset_values(values),
-            source=partial(self._frame, source, rows) if self.backend else None,
+            row_numbers=rows,
+            source=partial(self._frame, source) if self.backend else None,
         )
 
     def _offset_values(self, values: Any) -> Floats | None:
@@ -120,11 +122,10 @@ class Schema:
             raise DataError(f"The offset column {column.name!r} must be finite, but row {row} has {offset[row]}.")
         return offset
 
-    def _frame(self, source: Source, kept: Ints | None, rows: Ints | None, columns: Ints | None) -> Any:
+    def _frame(self, source: Source, rows: Ints, columns: Ints | None) -> Any:
         frame = source.frame(self.backend)
         if frame is None or self.names is None:
             raise DataError("A member of this model was trained on a dataframe, so X must be one too.")
-        rows = rows if kept is None else kept if rows is None else kept[rows]
         frame = frame[
             :,
             [
@@ -132,7 +133,7 @@ class Schema:
                 for index in (range(len(self.names)) if columns is None else columns)
             ],
         ]
-        return (frame if rows is None else frame[rows]).to_native()
+        return frame[rows].to_native()
 
 
 def _check_size(source: Source) -> None:

@@ -121,9 +121,8 @@ class RecordSource(Source):
         return read_objects(self.columns[index], self.name(index))
 
     def frame(self, backend: str) -> "nw.DataFrame[Any] | None":
-        return (
-            nw.from_dict(dict(zip(self.names or (), self.columns, strict=True)), backend=backend) if backend else None
-        )  # type: ignore[arg-type]
+        columns = dict(zip(self.names or (), self.columns, strict=True))
+        return nw.from_dict(columns, backend=backend) if backend else None  # type: ignore[arg-type]
 
 
 class FrameSource(Source):
@@ -183,7 +182,8 @@ class PandasSource(Source):
             self.matrix = _as_floats(frame.to_numpy())
 
     def frame(self, backend: str) -> "nw.DataFrame[Any]":
-        return nw.from_native(self._frame, eager_only=True)
+        frame: nw.DataFrame[Any] = nw.from_native(self._frame, eager_only=True)
+        return frame
 
     def column(self, index: int) -> Raw:
         series = self._frame[self.name(index)]

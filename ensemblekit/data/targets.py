@@ -32,7 +32,8 @@ def per_row(values: Any, name: str, n_rows: int) -> Array:
         array = np.array(values, object)  # NumPy would turn NaN among text into the label "nan"
     if array.ndim == 0 or len(array) != n_rows:
         raise DataError(
-            f"X has {n_rows} rows, but {name} has {len(array) if array.ndim else 'a single value'}: inconsistent numbers of samples."
+            f"X has {n_rows} rows, but {name} has {len(array) if array.ndim else 'a single value'}: "
+            "inconsistent numbers of samples."
         )
     return array
 
@@ -85,7 +86,7 @@ def read_labels(y: Any, name: str, n_rows: int, rows: Ints | None) -> tuple[Arra
     """The sorted distinct labels, and each row's number among them."""
     array = per_row(y, name, n_rows)
     if array.ndim == 2 and array.shape[1] == 1:
-        warnings.warn("A column-vector y was passed when a 1d array was expected.", DataConversionWarning, stacklevel=4)
+        warn_of_column_vector()
         array = array[:, 0]
     if array.ndim != 1:
         raise DataError(f"A classifier takes one label per row, but {name} has shape {array.shape}.")
@@ -98,15 +99,21 @@ def read_labels(y: Any, name: str, n_rows: int, rows: Ints | None) -> tuple[Arra
     if classes.dtype.kind in "fc" and (classes != classes.round()).any():
         example = classes[classes != classes.round()][0]
         raise DataError(
-            f"Unknown label type: continuous. {name} has values such as {example}; use a regressor, or name the classes."
+            f"Unknown label type: continuous. {name} has values such as {example}; use a regressor, or "
+            "name the classes."
         )
     return classes, codes
+
+
+def warn_of_column_vector() -> None:
+    warnings.warn("A column-vector y was passed when a 1d array was expected.", DataConversionWarning, stacklevel=5)
 
 
 def check_classes(classes: Array, n_rows: int) -> None:
     if len(classes) < 2:
         raise DataError(
-            f"y has only one class, {classes.tolist()[0]!r}, in its {n_rows} sample(s) with weight. A classifier needs two."
+            f"y has only one class, {classes.tolist()[0]!r}, in its {n_rows} sample(s) with weight. A "
+            "classifier needs two."
         )
     if len(classes) > MAX_CLASSES or (len(classes) > 100 and len(classes) > n_rows / 2):
         raise DataError(

@@ -9,7 +9,7 @@ from ensemblekit.contracts import Floats
 from ensemblekit.estimators.base import Facts
 from ensemblekit.estimators.classifier import BaseClassifier
 from ensemblekit.estimators.common import Common, ForClasses, as_recipe_field, choice, parameters, positional
-from ensemblekit.estimators.members import as_learner
+from ensemblekit.estimators.members import learner_or_tree
 from ensemblekit.estimators.regressor import BaseRegressor
 from ensemblekit.estimators.stopping import Stoppable
 from ensemblekit.learners import Cart, Stump
@@ -28,6 +28,8 @@ class AdaBoost(Stoppable, Common):
             depth 3 for amounts.
         n_estimators: The most members.
         learning_rate: What each member's weight is multiplied by.
+        min_weight_fraction_leaf: For the default tree, the least share of the weight in a leaf. It keeps rows of tiny
+            weight from getting leaves of their own.
         resample: Fit each member to rows drawn by weight, instead of to the weights.
         on_failure: When a member is no better than chance, `"stop"`; or `"reset"` the weights and draw again.
     """
@@ -35,6 +37,7 @@ class AdaBoost(Stoppable, Common):
     estimator: Any = positional(None)
     n_estimators: int = 50
     learning_rate: float = 1.0
+    min_weight_fraction_leaf: float = 0.0
     resample: bool = False
     on_failure: str = "stop"
 
@@ -46,9 +49,9 @@ class AdaBoost(Stoppable, Common):
             raise AttributeError("Only members that output labels have a weighted error.")
         return np.asarray(history["error"][: self.n_estimators_])  # type: ignore[attr-defined]
 
-    def _boosting(self, facts: Facts, default_learner: Any, **parts: Any) -> Stagewise:
+    def _boosting(self, facts: Facts, default_tree: Cart, **parts: Any) -> Stagewise:
         return Stagewise(
-            learner=default_learner if self.estimator is None else as_learner(self.estimator, facts),
+            learner=learner_or_tree(self.estimator, default_tree, self.min_weight_fraction_leaf, facts),
             sampler=as_recipe_field([Reweight(), *choice("resample", self.resample, {True: [Bootstrap()], False: []})]),
             n_estimators=self.n_estimators,
             learning_rate=self.learning_rate,
@@ -86,7 +89,8 @@ class AdaBoostClassifier(AdaBoost, ForClasses, BaseClassifier):
             raise AttributeError("The training-error bound holds for two classes, without resets.")
         errors, weights = self.estimator_errors_, np.minimum(self.estimator_weights_, 700)
         logs = np.cumsum(np.log((1 - errors) * np.exp(-weights) + errors * np.exp(weights)))
-        return np.exp(np.minimum(logs, 700))
+        bound: Floats = np.exp(np.minimum(logs, 700))
+        return bound
 
 
 @parameters

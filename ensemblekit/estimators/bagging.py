@@ -15,7 +15,7 @@ from ensemblekit.estimators.common import (
     positional,
     row_samplers,
 )
-from ensemblekit.estimators.members import as_learner
+from ensemblekit.estimators.members import learner_or_tree
 from ensemblekit.estimators.regressor import BaseRegressor
 from ensemblekit.learners import Cart
 from ensemblekit.orchestration import Parallel
@@ -41,7 +41,7 @@ class Bagged(Common):
 
 
 @parameters
-class Voted(ForClasses):
+class Voted:
     """Parameters of classifiers whose members vote.
 
     Attributes:
@@ -63,18 +63,21 @@ class Bagging(Bagged):
         estimator: A learner, its name, a recipe, or any scikit-learn estimator. None is an unpruned tree.
         n_estimators: The number of members.
         max_features: The share or number of columns that each member draws.
+        min_weight_fraction_leaf: For the default tree, the least share of the weight in a leaf. It keeps rows of tiny
+            weight from getting leaves of their own.
     """
 
     estimator: Any = positional(None)
     n_estimators: int = positional(10)
     max_features: float = 1.0
+    min_weight_fraction_leaf: float = 0.0
 
     def build_recipe(self, facts: Facts) -> Parallel:
         samplers = row_samplers(self.max_samples, self.bootstrap, facts.has_groups)
         if not (isinstance(self.max_features, float) and self.max_features == 1):
             samplers.append(Subspace(self.max_features))
         return Parallel(
-            learner=Cart() if self.estimator is None else as_learner(self.estimator, facts),
+            learner=learner_or_tree(self.estimator, Cart(), self.min_weight_fraction_leaf, facts),
             sampler=as_recipe_field(samplers),
             combiner=self._combiner(),
             n_estimators=self.n_estimators,
@@ -82,7 +85,7 @@ class Bagging(Bagged):
 
 
 @parameters
-class BaggingClassifier(Voted, Bagging, BaseClassifier):
+class BaggingClassifier(Voted, Bagging, ForClasses, BaseClassifier):
     """Members on random samples of the rows, voting.
 
     >>> BaggingClassifier(random_state=0).fit([[1], [2], [8], [9]], [0, 0, 1, 1]).predict([[7]])

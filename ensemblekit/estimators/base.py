@@ -33,6 +33,8 @@ class Facts(NamedTuple):
     """What a preset may take into account when it builds its recipe."""
 
     task: Task
+    n_rows: int
+    mean_weight: float = 1.0
     has_groups: bool = False
     has_validation: bool = False
 
@@ -107,7 +109,8 @@ class BaseEnsemble(BaseEstimator):
         target = self._read_target(Given.read(X, y, sample_weight, {**side, "groups": groups}), None)
         schema, features = self._read_features(target.given, self.schema_ if previous else None)
         task = Task(target.task.n_classes, target.task.n_targets, schema.offset is not None)
-        recipe = self._checked_recipe(Facts(task, groups is not None, X_val is not None))
+        mean_weight = 1.0 if features.weight is None else float(features.weight.mean())
+        recipe = self._checked_recipe(Facts(task, len(features), mean_weight, groups is not None, X_val is not None))
         if previous:
             self._check_warm_start(recipe, target)
         with (
@@ -116,7 +119,12 @@ class BaseEnsemble(BaseEstimator):
         ):
             seed = previous.seed if previous else seed_from(self.random_state)
             context = Context(
-                task=task, weight=np.empty(0), reductions=LocalReductions(), seed=seed, cv=self.cv, workers=workers
+                task=task,
+                weight=np.empty(0),
+                reductions=LocalReductions(),
+                seed=seed,
+                cv=list(self.cv) if isinstance(self.cv, Iterator) else self.cv,
+                workers=workers,
             )
             data = _rowset(target, features, schema, context)
             validation = None
@@ -143,7 +151,7 @@ class BaseEnsemble(BaseEstimator):
         fitted |= self._judge(outcome, validation, target)
         for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
             delattr(self, name)
-        vars(self).update(fitted)
+        self.__dict__.update(fitted)
         return self
 
     @property
@@ -265,9 +273,10 @@ class BaseEnsemble(BaseEstimator):
         if type(recipe) is not type(old) or repr(getattr(recipe, "loss", None)) != repr(getattr(old, "loss", None)):
             raise RecipeError("warm_start needs the same kind of recipe and the same loss as before.")
         for name, value in target.attributes.items():
-            if not np.array_equal(value, getattr(self, name)):
+            if name != "class_weight_" and not np.array_equal(value, getattr(self, name)):
                 raise DataError(
-                    f"warm_start needs the same target as before, but {name} was {getattr(self, name)} and is now {value}."
+                    f"warm_start needs the same target as before, but {name} was {getattr(self, name)} and "
+                    f"is now {value}."
                 )
 
 

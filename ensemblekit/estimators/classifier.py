@@ -73,14 +73,18 @@ class BaseClassifier(ClassifierMixin, BaseEnsemble):
             )
         else:
             check_classes(classes, len(codes))
-        if self.class_weight is not None:
+        attributes = {"classes_": classes}
+        if self._class_weight() is not None:
             # Validation rows are weighted like the training rows, so that both measure one loss.
             factors = training.attributes["class_weight_"] if training else self._class_factors(classes, codes, given)
             weight = np.ones(given.source.n_rows) if given.weight is None else given.weight.copy()
             weight[slice(None) if given.rows is None else given.rows] *= factors[codes]
             codes, given = codes[factors[codes] > 0], given._replace(weight=weight)
-        attributes = {"classes_": classes} | ({} if self.class_weight is None else {"class_weight_": factors})
+            attributes["class_weight_"] = factors
         return Target(codes, given, Task(len(classes)), attributes)
+
+    def _class_weight(self) -> Any:
+        return self.class_weight
 
     def _class_factors(self, classes: Array, codes: Ints, given: Given) -> Floats:
         if isinstance(self.class_weight, str) and self.class_weight == "balanced":
@@ -90,7 +94,8 @@ class BaseClassifier(ClassifierMixin, BaseEnsemble):
             is_number(w) and w >= 0 for w in self.class_weight.values()
         ):
             raise RecipeError(
-                f"class_weight must be 'balanced' or a dict from labels to weights of at least 0, not {self.class_weight!r}."
+                "class_weight must be 'balanced' or a dict from labels to weights of at least 0, not "
+                f"{self.class_weight!r}."
             )
         labels = classes.tolist()
         unknown = [label for label in self.class_weight if label not in labels]

@@ -48,10 +48,11 @@ class Common:
 
 @parameters
 class ForClasses:
-    """Parameters of every classifier.
+    """Parameters of the classifiers that grow their own trees.
 
     Attributes:
         class_weight: `"balanced"`, or a dict from labels to weights. It multiplies the sample weights.
+            Forests also take `"balanced_subsample"`, which balances each bag.
     """
 
     class_weight: Any = None
@@ -62,6 +63,10 @@ def choice(name: str, value: Any, options: dict[Any, Any]) -> Any:
     if not isinstance(value, str | bool) or value not in options:
         raise RecipeError(f"{name} must be {' or '.join(map(repr, options))}, not {value!r}.")
     return options[value]
+
+
+def unless_auto(value: Any, automatic: Any) -> Any:
+    return automatic if isinstance(value, str) and value == "auto" else value
 
 
 def row_samplers(size: Any, replace: Any, has_groups: bool) -> list[Sampler]:

@@ -7,10 +7,11 @@ from ensemblekit.contracts import RecipeError
 from ensemblekit.estimators.bagging import Bagged, Voted
 from ensemblekit.estimators.base import Facts
 from ensemblekit.estimators.classifier import BaseClassifier
-from ensemblekit.estimators.common import as_recipe_field, parameters, positional, row_samplers
+from ensemblekit.estimators.common import ForClasses, as_recipe_field, parameters, positional, row_samplers
 from ensemblekit.estimators.regressor import BaseRegressor
 from ensemblekit.estimators.trees import TreeControls
 from ensemblekit.orchestration import Parallel
+from ensemblekit.samplers import Balance
 
 
 @parameters
@@ -34,14 +35,19 @@ class Forest(TreeControls, Bagged):
             raise RecipeError("n_estimators must be an integer of at least 1, not None.")
         return Parallel(
             learner=self._cart(criterion=criterion, splitter=self.splitter, combine_features=self.combine_features),
-            sampler=as_recipe_field(row_samplers(self.max_samples, self.bootstrap, facts.has_groups)),
+            sampler=as_recipe_field(
+                [*row_samplers(self.max_samples, self.bootstrap, facts.has_groups), *self._balancing()]
+            ),
             combiner=self._combiner(),
             n_estimators=self.n_estimators,
         )
 
+    def _balancing(self) -> list[Balance]:
+        return []
+
 
 @parameters
-class RandomForestClassifier(Voted, Forest, BaseClassifier):
+class RandomForestClassifier(Voted, Forest, ForClasses, BaseClassifier):
     """Bagged, unpruned trees whose nodes each try a few random columns.
 
     >>> from sklearn.datasets import load_iris
@@ -52,6 +58,12 @@ class RandomForestClassifier(Voted, Forest, BaseClassifier):
 
     criterion: Any = "gini"
     max_features: Any = "sqrt"
+
+    def _balancing(self) -> list[Balance]:
+        return [Balance()] if isinstance(self.class_weight, str) and self.class_weight == "balanced_subsample" else []
+
+    def _class_weight(self) -> Any:
+        return None if self._balancing() else self.class_weight
 
 
 @parameters

@@ -4,7 +4,7 @@ from typing import Any
 
 from ensemblekit.estimators.base import Facts
 from ensemblekit.estimators.classifier import BaseClassifier
-from ensemblekit.estimators.common import Common, ForClasses, parameters, positional
+from ensemblekit.estimators.common import Common, parameters, positional
 from ensemblekit.estimators.regressor import BaseRegressor
 
 
@@ -29,12 +29,13 @@ class AnyRecipe(Common):
 
 
 @parameters
-class EnsembleClassifier(AnyRecipe, ForClasses, BaseClassifier):
+class EnsembleClassifier(AnyRecipe, BaseClassifier):
     """Fits any recipe to classes.
 
     >>> from ensemblekit import Parallel
     >>> bagging = Parallel(learner="cart", sampler="bootstrap", combiner="vote")
-    >>> EnsembleClassifier(bagging, random_state=0).fit([[1], [2], [8], [9]], ["low", "low", "high", "high"]).predict([[7]])
+    >>> model = EnsembleClassifier(bagging, random_state=0)
+    >>> model.fit([[1], [2], [8], [9]], ["low", "low", "high", "high"]).predict([[7]])
     array(['high'], dtype='<U4')
     """
 

@@ -8,7 +8,15 @@ from ensemblekit.contracts import Loss
 from ensemblekit.criteria import SquaredError
 from ensemblekit.estimators.base import Facts
 from ensemblekit.estimators.classifier import BaseClassifier
-from ensemblekit.estimators.common import Common, ForClasses, as_recipe_field, choice, parameters, row_samplers
+from ensemblekit.estimators.common import (
+    Common,
+    ForClasses,
+    as_recipe_field,
+    choice,
+    parameters,
+    row_samplers,
+    unless_auto,
+)
 from ensemblekit.estimators.regressor import BaseRegressor
 from ensemblekit.estimators.stopping import Stoppable
 from ensemblekit.estimators.trees import TreeControls
@@ -29,13 +37,15 @@ class GradientBoosting(TreeControls, Stoppable, Common):
         learning_rate: What each tree is multiplied by.
         method: `"newton"` grows trees on gradient and curvature, as LightGBM and XGBoost do. `"friedman"` grows them
             on the gradient alone, as scikit-learn's `GradientBoosting…` does; so does any loss without curvature.
+        min_samples_leaf: `"auto"` is 20, and less below 210 rows, where 20 would leave few splits or none.
         subsample: The share of the rows that each round draws.
         max_features_per_tree: The share or number of columns that each round draws.
         l1_regularization: A penalty on the size of leaf values.
         l2_regularization: A penalty on their square.
         leaf_penalty: What each leaf must gain to survive pruning, like XGBoost's `gamma`.
         min_gain: The least gain for a split to be made.
-        min_weight_leaf: The least curvature in a leaf.
+        min_weight_leaf: The least curvature in a leaf. `"auto"` is 0.001 for classes under Newton's method, less
+            if the mean sample weight is below 1, so that rows which are already certain get no further leaves.
         max_step: The largest value of a leaf under Newton's method, before the learning rate.
         offset: A column of X that is added to the scores instead of being a feature, such as log exposure.
     """
@@ -45,14 +55,14 @@ class GradientBoosting(TreeControls, Stoppable, Common):
     learning_rate: float = 0.1
     method: str = "newton"
     max_leaf_nodes: int | None = 31
-    min_samples_leaf: float = 20
+    min_samples_leaf: Any = "auto"
     subsample: float = 1.0
     max_features_per_tree: float = 1.0
     l1_regularization: float = 0.0
     l2_regularization: float = 0.0
     leaf_penalty: float = 0.0
     min_gain: float = 0.0
-    min_weight_leaf: float = 0.0
+    min_weight_leaf: Any = "auto"
     max_step: float | None = None
     offset: Any = None
 
@@ -61,11 +71,13 @@ class GradientBoosting(TreeControls, Stoppable, Common):
         has_curvature = "curvature" in loss.gives
         is_newton = choice("method", self.method, {"newton": has_curvature, "friedman": False})
         penalties = {"l1_regularization": self.l1_regularization, "l2_regularization": self.l2_regularization}
+        least_curvature = 1e-3 * min(1.0, facts.mean_weight) if is_newton and facts.task.n_classes else 0.0
         tree = self._cart(
+            min_samples_leaf=unless_auto(self.min_samples_leaf, min(20, max(1, (facts.n_rows - 50) // 8))),
             criterion=SquaredError(**penalties),
             leaf_penalty=self.leaf_penalty,
             min_gain=self.min_gain,
-            min_weight_leaf=self.min_weight_leaf,
+            min_weight_leaf=unless_auto(self.min_weight_leaf, least_curvature),
         )
         samplers = [
             *[Reweight()] * is_newton,

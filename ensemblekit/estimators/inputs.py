@@ -39,9 +39,9 @@ class Given(NamedTuple):
         arrays = {
             name: per_row(values, name + suffix, source.n_rows) for name, values in side.items() if values is not None
         }
-        if "groups" in arrays and arrays["groups"].dtype.kind in "Of":
-            if (codes := distinct(arrays["groups"].tolist(), "groups").codes).min(initial=0) < 0:
-                raise DataError(f"groups{suffix} is missing in row {np.argmin(codes)}. Give every row a group.")
+        may_be_missing = "groups" in arrays and arrays["groups"].dtype.kind in "Of"
+        if may_be_missing and (codes := distinct(arrays["groups"].tolist(), "groups").codes).min(initial=0) < 0:
+            raise DataError(f"groups{suffix} is missing in row {np.argmin(codes)}. Give every row a group.")
         return cls(source, y, read_weights(weight, "sample_weight" + suffix, source.n_rows), arrays, suffix)
 
     @property

@@ -33,6 +33,7 @@ class Calibration:
         is_enough = self.coverage >= coverage - 1e-12
         if not is_enough[-1].all():
             raise DataError(
-                f"The held-out rows support a coverage of at most {self.coverage[-1].min():.4f}. Ask for less, or hold out more."
+                f"The held-out rows support a coverage of at most {self.coverage[-1].min():.4f}. Ask for "
+                "less, or hold out more."
             )
         return np.take_along_axis(self.errors, is_enough.argmax(axis=0)[None], axis=0)[0]  # type: ignore[no-any-return]

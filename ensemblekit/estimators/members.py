@@ -3,10 +3,12 @@
 from numbers import Integral
 from typing import Any
 
+from attrs import evolve
 from sklearn.base import is_classifier
 
+from ensemblekit.contracts import RecipeError
 from ensemblekit.estimators.base import BaseEnsemble, Facts
-from ensemblekit.learners import Seeded
+from ensemblekit.learners import Cart, Seeded
 
 OWN_DATA_HANDLING = ("categorical_features", "class_weight", "offset", "cv", "callbacks")
 
@@ -18,6 +20,14 @@ def as_learner(estimator: Any, facts: Facts) -> Any:
     if any(getattr(estimator, name) is not None for name in OWN_DATA_HANDLING):
         return estimator
     return estimator.build_recipe(facts._replace(has_validation=False))
+
+
+def learner_or_tree(estimator: Any, default: Cart, min_weight_fraction_leaf: float, facts: Facts) -> Any:
+    if estimator is None:
+        return evolve(default, min_weight_fraction_leaf=min_weight_fraction_leaf)
+    if min_weight_fraction_leaf:
+        raise RecipeError("min_weight_fraction_leaf is for the default tree. Set it on your estimator instead.")
+    return as_learner(estimator, facts)
 
 
 def as_seeded_learner(estimator: Any, facts: Facts) -> Any:

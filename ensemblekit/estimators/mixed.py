@@ -10,7 +10,7 @@ from ensemblekit.contracts import Combiner, RecipeError
 from ensemblekit.estimators.bagging import Voted
 from ensemblekit.estimators.base import BaseEnsemble, Facts
 from ensemblekit.estimators.classifier import BaseClassifier
-from ensemblekit.estimators.common import Common, ForClasses, parameters, positional
+from ensemblekit.estimators.common import Common, parameters, positional
 from ensemblekit.estimators.members import as_seeded_learner
 from ensemblekit.estimators.parameters import split_nested, with_params
 from ensemblekit.estimators.regressor import BaseRegressor
@@ -110,7 +110,8 @@ class VotingRegressor(Voting, BaseRegressor):
     """Unlike regressors, each fitted to all the rows, averaged.
 
     >>> from sklearn.linear_model import LinearRegression
-    >>> VotingRegressor([("line", LinearRegression()), ("tree", "cart")]).fit([[0], [2]], [0.0, 2.0]).predict([[4]]).round(6)
+    >>> model = VotingRegressor([("line", LinearRegression()), ("tree", "cart")])
+    >>> model.fit([[0], [2]], [0.0, 2.0]).predict([[4]]).round(6)
     array([3.])
     """
 
@@ -138,7 +139,7 @@ class Stacking(Mixed):
 
 
 @parameters
-class StackingClassifier(Stacking, ForClasses, BaseClassifier):
+class StackingClassifier(Stacking, BaseClassifier):
     """Unlike classifiers, and one more that learns from their out-of-fold probabilities.
 
     >>> from sklearn.datasets import load_iris

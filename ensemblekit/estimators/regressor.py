@@ -11,7 +11,7 @@ from ensemblekit import registry
 from ensemblekit.contracts import DataError, Floats, RecipeError, Sample, Task, Workers
 from ensemblekit.contracts.validators import is_number
 from ensemblekit.contracts.workers import blocks
-from ensemblekit.data.targets import read_amounts
+from ensemblekit.data.targets import read_amounts, warn_of_column_vector
 from ensemblekit.estimators.base import BaseEnsemble, Target, out_of_bag, weighted_metric
 from ensemblekit.estimators.inputs import Given, thread_count
 from ensemblekit.estimators.intervals import Calibration
@@ -52,7 +52,8 @@ class BaseRegressor(RegressorMixin, BaseEnsemble):
         calibration = self._fitted().calibration_
         if calibration is None:
             raise DataError(
-                "predict_interval needs one prediction per target, and rows that the model was not fitted to. Pass X_val "
+                "predict_interval needs one prediction per target, and rows that the model was not fitted "
+                "to. Pass X_val "
                 "and y_val to fit, set early_stopping=True or oob_score=True, or call calibrate(X, y)."
             )
         centre, margins = self.ensemble_.link(self._scores(X)), calibration.margins(coverage)
@@ -97,6 +98,8 @@ class BaseRegressor(RegressorMixin, BaseEnsemble):
 
     def _read_target(self, given: Given, training: Target | None) -> Target:
         y = read_amounts(given.y, "y" + given.suffix, given.source.n_rows, given.rows)
+        if y.shape[1:] == (1,) and not self.__sklearn_tags__().target_tags.multi_output:
+            warn_of_column_vector()
         y = y if y.ndim == 1 else _flat(y)
         task = Task(0, y.size // len(y))
         if training and task != training.task:

@@ -13,7 +13,7 @@ class TreeControls:
 
     max_depth: int | None = None
     max_leaf_nodes: int | None = None
-    min_samples_leaf: float = 1
+    min_samples_leaf: Any = 1
     min_samples_split: float = 2
     min_weight_fraction_leaf: float = 0.0
     min_impurity_decrease: float = 0.0
@@ -28,4 +28,4 @@ class TreeControls:
         controls = {field.name: getattr(self, field.name) for field in fields(TreeControls)}
         if isinstance(self.max_features, float) and self.max_features == 1:
             del controls["max_features"]
-        return Cart(**controls, **others)
+        return Cart(**controls | others)

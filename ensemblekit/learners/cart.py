@@ -1,5 +1,5 @@
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
 from attrs import field, frozen
@@ -23,7 +23,11 @@ from ensemblekit.criteria import SquaredError
 from ensemblekit.learners.constraints import frozen_constraint, interaction_sets, monotone_signs
 from ensemblekit.trees import Limits, Tree, binned_table, grow_tree
 
-FEATURE_RULES = {"sqrt": math.sqrt, "log2": math.log2, "log2+1": lambda n_columns: math.log2(n_columns) + 1}
+FEATURE_RULES: dict[str, Callable[[int], float]] = {
+    "sqrt": math.sqrt,
+    "log2": math.log2,
+    "log2+1": lambda n_columns: math.log2(n_columns) + 1,
+}
 
 
 @frozen(repr=False, kw_only=True)

@@ -96,7 +96,7 @@ class Outputs(Member):
     def bundle(cls, members: Sequence[Self], weights: Floats) -> Member | None:
         bundles = []
         for column in zip(*(member.members for member in members), strict=True):
-            kinds = set(map(type, column))
+            kinds: set[type[Member]] = set(map(type, column))
             if len(kinds) > 1 or (bundle := kinds.pop().bundle(column, weights)) is None:
                 return None
             bundles.append(bundle)

@@ -46,9 +46,9 @@ class ScikitLearn(Learner):
 
     def fit(self, sample: Sample, context: Context) -> Member:
         fits_labels = is_classifier(self.estimator)
-        if not fits_labels and sample.n_outputs > 1:
-            if sample.weight.shape[1] > 1 or not get_tags(self.estimator).target_tags.multi_output:
-                return fit_each_output(self, sample, context)
+        fits_all_outputs = sample.weight.shape[1] == 1 and get_tags(self.estimator).target_tags.multi_output
+        if not fits_labels and sample.n_outputs > 1 and not fits_all_outputs:
+            return fit_each_output(self, sample, context)
         estimator = self._seeded_clone(sample, context)
         weight_parameter = _weight_parameter(estimator)
         rows, weight = _rows_and_weights(sample, weight_parameter is not None, context)
@@ -111,7 +111,11 @@ class Reader:
         wants_frames = (
             isinstance(getattr(estimator, "estimator", estimator), Pipeline) or get_tags(estimator).input_tags.string
         )
-        if wants_frames and features.frame(np.arange(1)) is not None and not _is_blind_to_text(estimator, features):
+        if (
+            wants_frames
+            and features.take(slice(0, 1)).frame() is not None
+            and not _is_blind_to_text(estimator, features)
+        ):
             return cls(columns, True)
         n_levels = features.n_levels if columns is None else features.n_levels[columns]
         if not n_levels.any() or issparse(features.values):
@@ -122,7 +126,7 @@ class Reader:
 
     def read(self, features: Features) -> Any:
         if self.takes_frames:
-            return features.frame(None, self.columns)
+            return features.frame(self.columns)
         values = features.values if self.columns is None else features.values[:, self.columns]
         return values if self.encoder is None else self.encoder.transform(values)
 

@@ -10,6 +10,7 @@ from ensemblekit.contracts import Array, Context, Floats, Loss, Partition
 class Squared(Loss):
     """Half the squared error. Its negative gradient is the residual.
 
+    >>> import numpy as np
     >>> Squared().gradient(np.array([[3.0]]), np.array([[1.0]]), None)
     array([[-2.]])
     """

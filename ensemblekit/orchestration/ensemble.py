@@ -69,9 +69,11 @@ class Ensemble(Member):
 
     def from_sum(self, total: Floats, total_weight: Any) -> Floats:
         """The combiner's result on its fast path."""
-        if self.averages:
-            return total / (total_weight * self.combiner.divisor(np.ones(1)))
-        return total / self.combiner.divisor(total_weight)  # type: ignore[operator]
+        divisor = (
+            total_weight * self.combiner.divisor(np.ones(1)) if self.averages else self.combiner.divisor(total_weight)
+        )
+        combined: Floats = total / np.asarray(divisor, float)
+        return combined
 
     def from_outputs(self, outputs: Floats, weights: Floats) -> Floats:
         """The combiner's result, checked."""

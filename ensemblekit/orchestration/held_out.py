@@ -32,7 +32,7 @@ class HeldOutTally:
     def predictions(self) -> Floats:
         """NaN for rows that no member held out."""
         if self.ensemble.is_sum:
-            is_seen = self.seen_weight > 0
+            is_seen: Ints = np.flatnonzero(self.seen_weight)
             combined = self.ensemble.from_sum(self.total[is_seen], self.seen_weight[is_seen, None])
         else:
             is_seen, combined = self._combine_by_count()

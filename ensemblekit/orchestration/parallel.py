@@ -37,7 +37,8 @@ def run_parallel(plan: ParallelPlan, data: Rowset, run: Run) -> Outcome:
         context = evolve(data.context, round=index, workers=workers)
         sample = draw(plan.samplers, data.sample, context)
         member = earlier[index] if index < len(earlier) else fit_member(plan.learner(index), sample, context.nested())
-        return member.detached(), (sample.held_out, tally.outputs_of(member, sample.held_out)) if tally else None
+        member = member.detached()
+        return member, (sample.held_out, tally.outputs_of(member, sample.held_out)) if tally else None
 
     members, stop = [], None
     for index, (member, held_out) in enumerate(_each_member(plan, one_member, data.context.workers)):

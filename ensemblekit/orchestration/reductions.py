@@ -45,7 +45,7 @@ def _ids(by: Partition) -> Ints:
 
 @kernel
 def _sum(values: Floats, weight: Floats, ids: Ints, sums: Floats) -> None:
-    """Each term is split into a coarse and a fine part, each on a grid. A set's row is both sums, then both rounders."""
+    """Split each term into a coarse and a fine part, each on a grid. A set's row is both sums, then both rounders."""
     for row in range(len(ids)):
         size = abs(values[row] * weight[row])
         if size > sums[u(ids[row]), 2]:

@@ -87,7 +87,8 @@ class Catalogue:
                 return found[0]
             if found:
                 raise RecipeError(
-                    f"The {own_kind} {name!r} is provided by {' and '.join(entry.package for entry in found)}. Choose one "
+                    f"The {own_kind} {name!r} is provided by "
+                    f"{' and '.join(entry.package for entry in found)}. Choose one "
                     f"as {' or '.join(repr(entry.full_name) for entry in found)}, or set ENSEMBLEKIT_PLUGINS."
                 )
         raise RecipeError(self._explain_unknown(kind, name, kinds))

@@ -2,6 +2,7 @@
 
 from ensemblekit.contracts import Sampler
 from ensemblekit.registry import hookimpl
+from ensemblekit.samplers.balance import Balance
 from ensemblekit.samplers.bootstrap import Bootstrap
 from ensemblekit.samplers.by_group import ByGroup
 from ensemblekit.samplers.folds import Folds
@@ -11,7 +12,7 @@ from ensemblekit.samplers.stratified import Stratified
 from ensemblekit.samplers.subsample import Subsample
 from ensemblekit.samplers.subspace import Subspace
 
-__all__ = ["Bootstrap", "ByGroup", "Folds", "Goss", "Reweight", "Stratified", "Subsample", "Subspace"]
+__all__ = ["Balance", "Bootstrap", "ByGroup", "Folds", "Goss", "Reweight", "Stratified", "Subsample", "Subspace"]
 
 
 @hookimpl
@@ -25,4 +26,5 @@ def ensemblekit_samplers() -> dict[str, type[Sampler]]:
         "by_group": ByGroup,
         "folds": Folds,
         "goss": Goss,
+        "balance": Balance,
     }

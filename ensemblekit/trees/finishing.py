@@ -10,32 +10,34 @@ from ensemblekit.trees.routing import OBLIQUE
 from ensemblekit.trees.state import NONE, OUTPUTS, WEIGHT, Nodes, Targets
 
 LEFT, RIGHT, COLUMN, RULE = range(4)  # a row of a tree's splits; a child is a split's index, or ~leaf
-PRUNED = -(2**31)
+UNNUMBERED = -(2**31)
 
 
 @helper
 def number_nodes(info: Any, n_nodes: int, leaf_penalty: float) -> None:
     """Prune what gains less than its leaves cost, and number the rest. A pruned node takes the number of its leaf.
 
+    Leaves are numbered in the order in which the splits list them.
     Afterwards `is_open` marks the splits that stay, and the root's `rank` is their count.
     """
     for node in range(n_nodes - 1, -1, -1):  # children first; `upper` is free by now, and holds the net gain
         own = info[node]
-        own.number, own.upper, own.is_open = PRUNED, 0.0, False
+        own.number, own.upper, own.is_open = UNNUMBERED, 0.0, False
         if own.child != NONE:
             own.upper = max(own.gain - leaf_penalty + info[own.child].upper + info[own.child + 1].upper, 0.0)
             own.is_open = own.upper > 0 or leaf_penalty == 0
     n_splits = n_leaves = 0
+    info[0].number = UNNUMBERED if info[0].is_open else ~0
     for node in range(n_nodes):
         own = info[node]
-        if own.number != PRUNED:
-            own.is_open = False
-        elif own.is_open:
+        own.is_open = own.number == UNNUMBERED
+        if own.is_open:
             own.number, n_splits = n_splits, n_splits + 1
-        else:
-            own.number, n_leaves = ~n_leaves, n_leaves + 1
-        if own.child != NONE and not own.is_open:
-            info[own.child].number = info[own.child + 1].number = own.number
+        for child in range(own.child, own.child + 2 if own.child != NONE else NONE):
+            if not own.is_open:
+                info[child].number = own.number
+            elif not info[child].is_open:
+                info[child].number, n_leaves = ~n_leaves, n_leaves + 1
     info[0].rank = n_splits
 
 

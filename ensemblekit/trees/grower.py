@@ -158,4 +158,6 @@ def _finish(nodes: Nodes, n_nodes: int, binning: Binning, table: Table, n_output
     planes = np.empty((n_splits, nodes.planes.shape[1]))
     sums, weights = np.empty((n_splits + 1, n_outputs)), np.empty(n_splits + 1)
     n_sets = write_tree(nodes, n_nodes, splits, gains, level_sets, planes, sums, weights)
-    return Shape(binning, splits, level_sets[:n_sets].copy(), planes, table.centres, gains, weights), sums, weights
+    gain = float(gains.sum())
+    shares = (gains / (gain or 1)).astype(np.float32), (weights / (weights.sum() or 1)).astype(np.float32)
+    return Shape(binning, splits, level_sets[:n_sets].copy(), planes, table.centres, gain, *shares), sums, weights

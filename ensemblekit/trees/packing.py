@@ -53,7 +53,8 @@ def pack(by_column: Array, n_bins: Ints, workers: Workers) -> Packing:
 def _share_bytes(radices: Ints, room: int) -> tuple[Ints, Ints, Ints]:
     """Each byte takes the widest column that is left, then the narrowest ones while they fit."""
     order, byte, stride = np.argsort(radices, kind="stable").tolist(), np.empty_like(radices), np.ones_like(radices)
-    sizes, narrowest = [], 0
+    sizes: list[int] = []
+    narrowest = 0
     while len(order) > narrowest:
         widest = order.pop()
         byte[widest], size = len(sizes), int(radices[widest])

@@ -23,7 +23,7 @@ class Routes(NamedTuple):
     splits: Ints
     level_sets: Array
     planes: Floats
-    starts: Ints  # (trees + 1, 2): each tree's first split and first level set
+    starts: Ints  # (trees + 1, 3): each tree's first split, level set and value
     centres: Floats | None
     first_cell: Ints
 
@@ -60,7 +60,7 @@ def add_trees(routes: Routes, values: Floats, codes: Array, trail: Trail, total:
         block = total[start : start + BLOCK]
         for tree in range(len(routes.starts) - 1):
             _descend(routes, tree, codes, start, len(block), trail)
-            own = values[routes.starts[tree, 0] + tree :]
+            own = values[routes.starts[tree, 2] :]
             if total.shape[1] == 1:
                 for i in range(len(block)):
                     block[i, 0] += own[u(~trail.nodes[i]), 0]

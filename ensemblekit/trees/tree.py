@@ -1,11 +1,11 @@
 """A fitted tree, and many of them as one member."""
 
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
-from attrs import evolve, field, frozen
+from attrs import define, evolve, field, frozen
 
 from ensemblekit.contracts import Context, Features, LeafMember, Member, Sample, Workers
 from ensemblekit.contracts.arrays import Array, Floats, Ints
@@ -17,17 +17,19 @@ from ensemblekit.trees.prediction import Routes, Trail, add_leaf_values, add_tre
 from ensemblekit.trees.state import SET_BYTES
 
 
-@frozen(eq=False)
+@define(eq=False)
 class Shape:
     """A tree without its leaf values.
 
     Attributes:
-        splits: (splits, 4): left child, right child, column and rule. A child is a later split's index, or `~leaf`.
+        splits: (splits, 4): left child, right child, column and rule. A child is a later split's index, or `~row` of
+            the tree's values. Each leaf has its own row, except that a finished tree's pure leaves share their class's.
         level_sets: The bit sets of the categorical splits.
         planes: For an oblique tree, each split's threshold, columns and coefficients.
         centres: For an oblique tree, each code's standardised value.
-        gains: (splits,).
-        leaf_weights: (leaves,): the training weight in each.
+        gain: The gain of all splits together.
+        gain_shares: (splits,) of float32.
+        leaf_shares: (leaves,) of float32: each one's share of the training weight, in the order of `splits`.
     """
 
     binning: Binning
@@ -35,8 +37,9 @@ class Shape:
     level_sets: Array
     planes: Floats
     centres: Floats | None
-    gains: Floats
-    leaf_weights: Floats
+    gain: float
+    gain_shares: Array
+    leaf_shares: Array
 
 
 class Training(NamedTuple):
@@ -101,7 +104,16 @@ class Tree(LeafMember):
         return (self.values if self.draws is None else self.draws).take(self.leaves(features), axis=0)
 
     def detached(self) -> Self:
-        return evolve(self, training=None)
+        n_leaves, n_outputs = self.values.shape
+        if not self.training or self.training.sample.labels is None or n_leaves < 8 * n_outputs:
+            return evolve(self, training=None)
+        # Most leaves of a large classification tree hold one class, and their values would be half of its size.
+        is_mixed = (np.count_nonzero(self.values, axis=1) != 1) | (self.values.sum(axis=1) != 1)
+        rows = np.where(is_mixed, n_outputs + np.cumsum(is_mixed) - 1, self.values.argmax(axis=1))
+        splits = self.shape.splits.copy()
+        splits[:, :2][splits[:, :2] < 0] = ~rows
+        values = np.concatenate([np.eye(n_outputs), self.values[is_mixed]])
+        return evolve(self, shape=evolve(self.shape, splits=splits), values=values, training=None)
 
     @classmethod
     def bundle(cls, members: Sequence[Self], weights: Floats) -> Member:
@@ -109,11 +121,14 @@ class Tree(LeafMember):
         for _, run in groupby(zip(members, weights, strict=True), lambda pair: _routing_key(pair[0].shape)):
             trees, own_weights = zip(*run, strict=True)
             values = np.concatenate([tree.values * weight for tree, weight in zip(trees, own_weights, strict=True)])
-            runs.append((trees[0].shape.binning, _routes([tree.shape for tree in trees]), np.ascontiguousarray(values)))
+            routes = _routes(trees)
+            for tree, (start, stop) in zip(trees, pairwise(routes.starts[:, 0]), strict=True):
+                tree.shape.splits = routes.splits[start:stop]  # the same numbers, held once
+            runs.append((trees[0].shape.binning, routes, np.ascontiguousarray(values)))
         return TreeSum(runs)
 
     def _route(self, features: Features) -> Ints:
-        leaves, routes, trail = np.empty(len(features), np.int32), _routes([self.shape]), Trail.for_rows(len(features))
+        leaves, routes, trail = np.empty(len(features), np.int32), _routes([self]), Trail.for_rows(len(features))
         for rows, codes in self.shape.binning.code_windows(features):
             find_leaves(routes, codes, trail, leaves[rows])
         return leaves
@@ -140,13 +155,16 @@ def _routing_key(shape: Shape) -> tuple[Binning, int, int]:
     return shape.binning, shape.planes.shape[1], id(shape.centres)
 
 
-def _routes(shapes: Sequence[Shape]) -> Routes:
-    first = shapes[0]
+def _routes(trees: Sequence[Tree]) -> Routes:
+    first, shapes = trees[0].shape, [tree.shape for tree in trees]
     return Routes(
         np.concatenate([shape.splits for shape in shapes]),
         np.concatenate([shape.level_sets.reshape(-1, SET_BYTES) for shape in shapes]),
         np.concatenate([shape.planes for shape in shapes]),
-        np.cumsum([(0, 0), *((len(shape.splits), len(shape.level_sets)) for shape in shapes)], axis=0),
+        np.cumsum(
+            [(0, 0, 0), *((len(tree.shape.splits), len(tree.shape.level_sets), len(tree.values)) for tree in trees)],
+            axis=0,
+        ),
         None if first.centres is None else read_only(first.centres),
         first.binning.first_cell,
     )
@@ -155,7 +173,7 @@ def _routes(shapes: Sequence[Shape]) -> Routes:
 def _constrained(shape: Shape, values: Floats, training: Training | None) -> Floats:
     if training is None or training.monotone is None:
         return values
-    return monotone_values(shape.splits, training.monotone, values, shape.leaf_weights)
+    return monotone_values(shape.splits, training.monotone, values, training.weights)
 
 
 def _is_same_data(one: Floats, other: Floats | None) -> bool:

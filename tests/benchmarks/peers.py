@@ -71,7 +71,7 @@ class Ydf:
 
 def boosting(problem, threads, leaves=31, loss=None):
     """`loss` maps a library to its parameters for another loss; only those libraries take part."""
-    loss = loss or dict.fromkeys([US, "LightGBM", "XGBoost", "scikit-learn", "others"], {})
+    loss = loss or {name: {} for name in (US, "LightGBM", "XGBoost", "scikit-learn", "others")}
     shared = {"n_estimators": 100, "learning_rate": 0.1, "n_jobs": threads}
     ours = _maker(
         ensemblekit, "GradientBoosting", problem, **shared, max_leaf_nodes=leaves, min_samples_leaf=20, **loss[US]

@@ -16,14 +16,21 @@ import ensemblekit as ek
 from ensemblekit.learners import Cart
 
 CLASSIFIERS = [("tree", Cart(max_depth=3)), ("boosted", ek.AdaBoostClassifier(n_estimators=3))]
-REGRESSORS = [("tree", Cart(max_depth=3)), ("boosted", ek.GradientBoostingRegressor(n_estimators=20, min_samples_leaf=1))]
+REGRESSORS = [
+    ("tree", Cart(max_depth=3)),
+    ("boosted", ek.GradientBoostingRegressor(n_estimators=20, min_samples_leaf=1)),
+]
 DETERMINISTIC = [
-    ek.AdaBoostClassifier(n_estimators=10),
+    ek.AdaBoostClassifier(),
     ek.AdaBoostClassifier(n_estimators=10, algorithm="real"),
     ek.AdaBoostRegressor(n_estimators=10, resample=False),
     ek.GradientBoostingClassifier(n_estimators=10, min_samples_leaf=1),
     ek.GradientBoostingRegressor(n_estimators=20, min_samples_leaf=1),
-    ek.EnsembleClassifier(ek.Stagewise(learner="stump", loss="logistic", step="newton", n_estimators=10, learning_rate=0.5)),
+    ek.GradientBoostingClassifier(),
+    ek.GradientBoostingRegressor(),
+    ek.EnsembleClassifier(
+        ek.Stagewise(learner="stump", loss="logistic", step="newton", n_estimators=10, learning_rate=0.5)
+    ),
     ek.EnsembleRegressor(ek.Stagewise(learner="stump", loss="squared", n_estimators=20)),
     ek.VotingClassifier(CLASSIFIERS),
     ek.VotingRegressor(REGRESSORS),
@@ -45,7 +52,9 @@ RANDOM = [
 
 def expected_failures(estimator):
     reason = "rows are drawn at random, so a weight is not a repeated row"
-    draws_rows = any(repr(estimator) == repr(other) for other in RANDOM) and "Extra" not in repr(estimator)
+    draws_rows = any(repr(estimator) == repr(other) for other in RANDOM) and not repr(estimator).startswith(
+        ("Extra", "Ada")
+    )
     return {f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse") if draws_rows}
 
 
@@ -54,9 +63,13 @@ def test_estimator_checks(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize("recipe", [ek.Parallel(learner="cart", sampler="bootstrap", n_estimators=5), "bagging"], ids=repr)
-def test_grid_search_reaches_inside_a_recipe_given_by_names(two_classes, recipe):
-    search = GridSearchCV(ek.EnsembleClassifier(recipe, random_state=0), {"recipe__learner__max_depth": [1, 6]}, cv=2).fit(*two_classes)
+@pytest.mark.parametrize(
+    "recipe", [ek.Parallel(learner="cart", sampler="bootstrap", n_estimators=5), "bagging"], ids=repr
+)
+def test_grid_search_reaches_inside_a_recipe_given_by_names(four_classes, recipe):
+    search = GridSearchCV(
+        ek.EnsembleClassifier(recipe, random_state=0), {"recipe__learner__max_depth": [1, 6]}, cv=2
+    ).fit(*four_classes)
     assert search.best_params_ == {"recipe__learner__max_depth": 6}
     assert search.best_estimator_.recipe_.learner == Cart(max_depth=6)
     assert np.ptp(search.cv_results_["mean_test_score"]) > 0.03
@@ -77,7 +90,7 @@ def test_members_of_a_vote_take_parameters_by_name(two_classes):
     model = ek.VotingClassifier([("linear", LogisticRegression()), ("tree", "cart")])
     changed = clone(model).set_params(linear="drop", tree__max_depth=1).fit(*two_classes)
     assert changed.recipe_.learner == (Cart(max_depth=1),)
-    assert model.get_params()["linear__C"] == 1
+    assert model.get_params()["linear__max_iter"] == 100
 
 
 def test_pipeline_clone_and_pickle(amounts):
@@ -91,6 +104,8 @@ def test_a_pipeline_can_transform_the_validation_rows(amounts):
     X, y = amounts
     with config_context(enable_metadata_routing=True):
         booster = ek.GradientBoostingRegressor(n_estimators=500).set_fit_request(X_val=True, y_val=True)
-        Pipeline([("scale", StandardScaler()), ("boost", booster)], transform_input=["X_val"]).fit(X[:300], y[:300], X_val=X[300:], y_val=y[300:])
+        Pipeline([("scale", StandardScaler()), ("boost", booster)], transform_input=["X_val"]).fit(
+            X[:300], y[:300], X_val=X[300:], y_val=y[300:]
+        )
     plain = ek.GradientBoostingRegressor(n_estimators=500).fit(X[:300], y[:300], X_val=X[300:], y_val=y[300:])
     assert 10 < booster.n_estimators_ == plain.n_estimators_ < 490

@@ -17,8 +17,13 @@ def threshold(member):
 def test_adaboost(criterion):
     X, y = np.arange(10.0)[:, None], np.array([1, 1, 1, -1, -1, -1, 1, 1, 1, -1])
     recipe = Stagewise(
-        learner=Stump(criterion=criterion), loss="exponential", sampler="reweight", step="line_search", output="label",
-        init="zero", n_estimators=3,
+        learner=Stump(criterion=criterion),
+        loss="exponential",
+        sampler="reweight",
+        step="line_search",
+        output="label",
+        init="zero",
+        n_estimators=3,
     )
     model = EnsembleClassifier(recipe).fit(X, y)
     assert [threshold(member) for member in model.members_] == [2.5, 8.5, 5.5]
@@ -32,7 +37,9 @@ def test_adaboost(criterion):
 @pytest.mark.parametrize("step", ["constant", "line_search", "per_leaf", "newton"])
 def test_boosting_tree(step):
     X, y = np.arange(1.0, 11.0)[:, None], np.array([5.56, 5.70, 5.91, 6.40, 6.80, 7.05, 8.90, 8.70, 9.00, 9.05])
-    model = EnsembleRegressor(Stagewise(learner="stump", loss="squared", step=step, init="zero", n_estimators=6)).fit(X, y)
+    model = EnsembleRegressor(Stagewise(learner="stump", loss="squared", step=step, init="zero", n_estimators=6)).fit(
+        X, y
+    )
     assert [threshold(member) for member in model.members_] == [6.5, 3.5, 6.5, 4.5, 6.5, 2.5]
     errors = [round(np.sum((predicted - y) ** 2), 6) for predicted in model.staged_predict(X)]
     assert errors == [1.930008, 0.800675, 0.478008, 0.305559, 0.228915, 0.172178]

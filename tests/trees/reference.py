@@ -26,7 +26,11 @@ def best_split(X, is_categorical, response, weight, rows, min_leaf, l2):
         for goes_left in divisions(X[rows, column], is_categorical[column]):
             left, right = rows[goes_left], rows[~goes_left]
             if min(len(left), len(right)) >= min_leaf:
-                gain = score(response, weight, left, l2) + score(response, weight, right, l2) - score(response, weight, rows, l2)
+                gain = (
+                    score(response, weight, left, l2)
+                    + score(response, weight, right, l2)
+                    - score(response, weight, rows, l2)
+                )
                 best = max(best, (gain, left, right), key=lambda split: split[0])
     return best
 

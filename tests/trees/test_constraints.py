@@ -3,7 +3,11 @@ import pandas as pd
 import pytest
 
 from ensemblekit import (
-    ExtraTreesRegressor, GradientBoostingClassifier, GradientBoostingRegressor, RandomForestClassifier, RandomForestRegressor,
+    ExtraTreesRegressor,
+    GradientBoostingClassifier,
+    GradientBoostingRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
     RecipeError,
 )
 from tests.helpers import outputs
@@ -39,7 +43,10 @@ def test_monotone_constraints_hold_with_missing_values_and_refitted_leaves(rng, 
 def test_an_ordered_category_takes_a_constraint_by_name_and_an_unordered_one_refuses(rng):
     sizes = ["small", "medium", "large"]
     codes = rng.integers(0, 3, 300)
-    X, y = pd.DataFrame({"size": pd.Categorical.from_codes(codes, sizes, ordered=True)}), np.array([0.0, 3.0, 2.0])[codes]
+    X, y = (
+        pd.DataFrame({"size": pd.Categorical.from_codes(codes, sizes, ordered=True)}),
+        np.array([0.0, 3.0, 2.0])[codes],
+    )
     model = GradientBoostingRegressor(monotonic_cst={"size": 1}).fit(X, y)
     small, medium, large = model.predict(pd.DataFrame({"size": sizes}))
     assert small < medium <= large
@@ -47,7 +54,10 @@ def test_an_ordered_category_takes_a_constraint_by_name_and_an_unordered_one_ref
         model.fit(X.astype(str), y)
 
 
-@pytest.mark.parametrize(("constraint", "mixed"), [([[0, 1]], {(0, 1), (2, 3)}), ("no_interactions", set()), ([[0, 1], [1, 2], [3]], {(0, 1), (1, 2)})])
+@pytest.mark.parametrize(
+    ("constraint", "mixed"),
+    [([[0, 1]], {(0, 1), (2, 3)}), ("no_interactions", set()), ([[0, 1], [1, 2], [3]], {(0, 1), (1, 2)})],
+)
 def test_only_columns_of_one_set_interact(rng, constraint, mixed):
     X = rng.normal(size=(2000, 4))
     pairs = [(0, 1), (0, 2), (1, 2), (2, 3), (0, 3), (1, 3)]

@@ -4,7 +4,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from ensemblekit import GradientBoostingClassifier, GradientBoostingRegressor, RandomForestClassifier, RandomForestRegressor
+from ensemblekit import (
+    GradientBoostingClassifier,
+    GradientBoostingRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
 from ensemblekit.criteria import SquaredError
 from ensemblekit.trees import grower
 from tests.helpers import messy_columns, outputs, tree_classifier, tree_regressor
@@ -12,14 +17,20 @@ from tests.trees.reference import fitted_values
 
 
 @pytest.mark.parametrize("seed", range(4))
-@pytest.mark.parametrize(("n_rows", "n_jobs"), [(150, 1), (2500, 1), (30_000, 3)], ids=["from rows", "stored", "packed, shared"])
+@pytest.mark.parametrize(
+    ("n_rows", "n_jobs"), [(150, 1), (2500, 1), (30_000, 3)], ids=["from rows", "stored", "packed, shared"]
+)
 @pytest.mark.parametrize("task", ["amounts", "two classes"])
 def test_trees_agree_with_the_naive_reference(seed, n_rows, n_jobs, task):
     rng = np.random.default_rng(seed)
     X, signal, categorical = messy_columns(rng, n_rows)
     y, weight = signal + rng.normal(size=n_rows), rng.gamma(2, size=n_rows)
     controls = {"max_leaf_nodes": 7, "category_smoothing": 0, "categorical_features": categorical, "n_jobs": n_jobs}
-    model, y = (tree_regressor(**controls), y) if task == "amounts" else (tree_classifier(**controls), (y > y.mean()).astype(int))
+    model, y = (
+        (tree_regressor(**controls), y)
+        if task == "amounts"
+        else (tree_classifier(**controls), (y > y.mean()).astype(int))
+    )
     response = y[:, None] if task == "amounts" else np.eye(2)[y]
     expected = fitted_values(X, np.isin(range(6), categorical), response, weight, 7)
     assert_allclose(outputs(model.fit(X, y, weight), X).reshape(expected.shape), expected, atol=1e-9)
@@ -38,7 +49,9 @@ def test_wide_responses_agree_with_the_naive_reference(seed, task):
         width = 2 if task == "two targets" else 5
         y = response = signal[:, None] * rng.normal(size=width) + rng.normal(size=(600, width))
         model = tree_regressor(**controls)
-    assert_allclose(outputs(model.fit(X, y, weight), X), fitted_values(X, [False] * 6, response, weight, 9, 5), atol=1e-9)
+    assert_allclose(
+        outputs(model.fit(X, y, weight), X), fitted_values(X, [False] * 6, response, weight, 9, 5), atol=1e-9
+    )
 
 
 def test_l2_penalty_changes_the_splits_as_in_the_reference(rng):
@@ -65,11 +78,17 @@ def test_l2_penalty_changes_the_splits_as_in_the_reference(rng):
 )
 @pytest.mark.parametrize("criterion", ["squared_error", "gini", "entropy"])
 def test_exact_trees_agree_with_scikit_learn(rng, amounts, four_classes, controls, criterion):
-    ours, theirs = (tree_regressor, DecisionTreeRegressor) if criterion == "squared_error" else (tree_classifier, DecisionTreeClassifier)
+    ours, theirs = (
+        (tree_regressor, DecisionTreeRegressor)
+        if criterion == "squared_error"
+        else (tree_classifier, DecisionTreeClassifier)
+    )
     X, y = amounts if criterion == "squared_error" else four_classes
     X, weight = X.astype(np.float32), rng.uniform(0.5, 2, len(y))
     expected = outputs(theirs(criterion=criterion, random_state=0, **controls).fit(X, y, weight), X)
-    assert_allclose(outputs(ours(criterion=criterion, max_bins=None, **controls).fit(X, y, weight), X), expected, atol=1e-9)
+    assert_allclose(
+        outputs(ours(criterion=criterion, max_bins=None, **controls).fit(X, y, weight), X), expected, atol=1e-9
+    )
 
 
 def test_exact_trees_on_very_many_distinct_values(rng):
@@ -133,7 +152,10 @@ def test_oblique_splits_follow_a_diagonal_better_than_straight_ones(rng):
     X = rng.normal(size=(2300, 3)) * [1, 1000, 0.001]
     y = X @ [1, 0.001, 1000] > 0
     errors = [
-        1 - RandomForestClassifier(50, combine_features=size, max_features=3, random_state=0).fit(X[:300], y[:300]).score(X[300:], y[300:])
+        1
+        - RandomForestClassifier(50, combine_features=size, max_features=3, random_state=0)
+        .fit(X[:300], y[:300])
+        .score(X[300:], y[300:])
         for size in (3, None)
     ]
     assert errors[0] < 0.6 * errors[1]
