@@ -1,4 +1,4 @@
-"""The hooks that plugins implement. Each of the first seven returns a mapping from names to parts.
+"""The hooks that plugins implement. Each of the first eight returns a mapping from names to parts.
 
 A part may be given as its class, or as a function that makes it, so that it can take parameters.
 """
@@ -50,6 +50,11 @@ class Hooks:
         """Whole recipes."""
         raise NotImplementedError
 
+    @hookspec
+    def ensemblekit_members(self) -> Mapping[str, type]:
+        """The attrs classes that fitted models are made of, such as a learner's members, so that they can be saved."""
+        raise NotImplementedError
+
     @hookspec(firstresult=True)
     def ensemblekit_adapt_learner(self, candidate: Any) -> Learner | None:
         """Wrap an object of another library as a learner, or return None."""
@@ -64,4 +69,5 @@ KINDS: dict[str, tuple[str, type[Any]]] = {
     "step": ("ensemblekit_steps", Step),
     "criterion": ("ensemblekit_criteria", Criterion),
     "recipe": ("ensemblekit_recipes", Learner),
+    "member": ("ensemblekit_members", object),
 }
