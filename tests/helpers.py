@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from ensemblekit import EnsembleClassifier, EnsembleRegressor, Parallel
+import ensemblekit as ek
 from ensemblekit.learners import Cart
 
 
 def tree_regressor(n_jobs=None, categorical_features=None, **controls):
-    recipe = Parallel(learner=Cart(**controls), n_estimators=1)
-    return EnsembleRegressor(recipe, n_jobs=n_jobs, categorical_features=categorical_features, random_state=0)
+    recipe = ek.Parallel(learner=Cart(**controls), n_estimators=1)
+    return ek.EnsembleRegressor(recipe, n_jobs=n_jobs, categorical_features=categorical_features, random_state=0)
 
 
 def tree_classifier(n_jobs=None, categorical_features=None, **controls):
-    recipe = Parallel(learner=Cart(**controls), n_estimators=1)
-    return EnsembleClassifier(recipe, n_jobs=n_jobs, categorical_features=categorical_features, random_state=0)
+    recipe = ek.Parallel(learner=Cart(**controls), n_estimators=1)
+    return ek.EnsembleClassifier(recipe, n_jobs=n_jobs, categorical_features=categorical_features, random_state=0)
 
 
 def outputs(model, X):
@@ -36,3 +36,23 @@ def messy_columns(rng, n_rows):
     signal = np.sin(2 * X[:, 0]) + X[:, 1] / 30 + X[:, 2] * X[:, 3] / 3 + rng.normal(size=5)[X[:, 4].astype(int)]
     missing = rng.random(X.shape) < [0.15, 0.1, 0, 0.05, 0.1, 0]
     return np.where(missing, np.nan, X), signal + missing[:, 0], [4, 5]
+
+
+PRESETS = [
+    ek.AdaBoostClassifier(n_estimators=8),
+    ek.AdaBoostRegressor(n_estimators=5, random_state=0),
+    ek.GradientBoostingClassifier(n_estimators=10),
+    ek.GradientBoostingRegressor(n_estimators=10),
+    ek.BaggingClassifier(n_estimators=5, random_state=0),
+    ek.RandomForestClassifier(8, random_state=0),
+    ek.RandomForestRegressor(5, random_state=0),
+    ek.ExtraTreesClassifier(8, random_state=0),
+    ek.VotingRegressor([("tree", Cart(max_depth=3)), ("boosted", ek.GradientBoostingRegressor(n_estimators=5))]),
+    ek.StackingClassifier([("tree", Cart(max_depth=3)), ("boosted", ek.AdaBoostClassifier(n_estimators=3))], cv=2),
+    ek.StackingRegressor([("tree", Cart(max_depth=3)), ("stump", "stump")], cv=2),
+]
+
+
+def target_for(model, signal):
+    signal = np.asarray(signal, float)
+    return signal > signal.mean() if hasattr(model, "predict_proba") else signal

@@ -64,6 +64,7 @@ class Context:
         round: The number of the round or member, from 0.
         side: Named per-row data given to `fit`, such as `groups`, aligned with the rows of this call.
         weight: The rows' weights, which the reductions apply.
+        row_numbers: In `check_target`, each row's position in the user's table, for messages.
         cv: The estimator's `cv` parameter.
         workers: The threads that this call may use.
     """
@@ -75,6 +76,7 @@ class Context:
     seed: int = 0
     path: tuple[int, ...] = ()
     side: Mapping[str, Array] = field(factory=SideData)
+    row_numbers: Ints | None = None
     cv: Any = None
     workers: Workers = field(factory=Workers)
 

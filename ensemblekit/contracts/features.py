@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ensemblekit.contracts.arrays import Floats, Ints, Rows
+from ensemblekit.contracts.arrays import Array, Floats, Ints, Rows
 
 Value = TypeVar("Value")
 
@@ -20,6 +20,7 @@ class Features:
         origin: The whole table of which this is a subset; itself otherwise.
         weight: The user's sample weights, or None.
         offset: What each row adds to its scores, or None.
+        guide: For the whole training table, its target and number of classes, which a preparation may consult.
     """
 
     def __init__(
@@ -36,6 +37,7 @@ class Features:
         self.n_rows, self.n_columns = values.shape
         self.n_levels = np.zeros(self.n_columns, np.int64) if n_levels is None else n_levels
         self.names, self.weight, self.offset = names, weight, offset
+        self.guide: tuple[Array, int] | None = None
         self._source, self._row_numbers = source, row_numbers
         self._subset: tuple[Features, Rows] | None = None
         self._store: dict[Hashable, Any] = {"values": values}
@@ -81,7 +83,7 @@ class Features:
         if isinstance(rows, slice):
             rows = slice(*rows.indices(len(self))[:2])
         subset = object.__new__(Features)
-        vars(subset).update(vars(self), _subset=(self, rows), _store={}, _lock=RLock())
+        vars(subset).update(vars(self), _subset=(self, rows), guide=None, _store={}, _lock=RLock())
         subset.n_rows = rows.stop - rows.start if isinstance(rows, slice) else len(rows)
         subset.weight = None if self.weight is None else self.weight[rows]
         subset.offset = None if self.offset is None else self.offset[rows]

@@ -112,13 +112,37 @@ class Sample:
         """For each of `rows`, its weight times its count."""
         return self.row_weight if self.counts is None else self.row_weight[self.rows] * self.counts[self.rows]
 
-    def is_consistent(self) -> bool:
-        """Whether the arrays have the shapes and ranges that kernels rely on."""
-        n_rows, columns = len(self.features), self.columns
+    def is_consistent(self, trusted: "Sample | None" = None) -> bool:
+        """Whether the arrays have the shapes and ranges that kernels rely on. Those of `trusted` aren't read."""
+        n_rows = len(self.features)
         by_row = (self.target, self.weight, self.descent, self.curvature, self.counts, self.factor)
         if any(values is not None and len(values) != n_rows for values in by_row) or self.weight.ndim != 2:
             return False
-        return not len(columns) or bool(columns.min() >= 0 and columns.max() < self.features.n_columns)
+        known = (
+            ()
+            if trusted is None
+            else (
+                trusted.target,
+                trusted.weight,
+                trusted.descent,
+                trusted.curvature,
+                trusted.counts,
+                trusted.allowed_columns,
+            )
+        )
+        ranges = [
+            (self.target, 0 if self.n_classes else -np.inf, self.n_classes or np.inf),
+            (self.descent, -np.inf, np.inf),
+            (self.allowed_columns, 0, self.features.n_columns),
+            *((values, 0, np.inf) for values in (self.weight, self.curvature, self.counts)),
+        ]
+        return all(
+            values is None
+            or not values.size
+            or any(values is other for other in known)
+            or (-np.inf < values.min() >= low and values.max() < high)
+            for values, low, high in ranges
+        )
 
     def bag(self) -> Bag:
         """The drawn rows and columns as plain arrays."""

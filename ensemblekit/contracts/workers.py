@@ -1,5 +1,6 @@
 """The threads of one fit or prediction."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from itertools import chain
@@ -88,10 +89,14 @@ class Workers:
         if self.n_threads == 1:
             yield from map(work, items)
             return
-        pending = [self.start(work, item) for item in items][::-1]
+        pending: deque[Future[Result]] = deque()
         try:
+            for item in items:
+                pending.append(self.start(work, item))
+                if len(pending) > 8 * self.n_threads:
+                    yield pending.popleft().result()
             while pending:
-                yield pending.pop().result()
+                yield pending.popleft().result()
         finally:
             for job in pending:
                 job.cancel()

@@ -13,6 +13,7 @@ from ensemblekit.contracts.arrays import Array, Floats, Ints
 from ensemblekit.contracts.workers import blocks
 from ensemblekit.data.coding import TILE, encode_rows, encode_stored, write_stored
 from ensemblekit.data.edges import dense_edges, sparse_edges
+from ensemblekit.data.tails import weighted_signal
 from ensemblekit.kernels import read_only
 
 MAX_LEVEL_BINS = 255
@@ -44,14 +45,15 @@ class Binning:
         """At most `max_bins` bins for the values of each ordered column; with None, one for each distinct value."""
         values, weight, most = features.values, features.weight, max_bins or len(features)
         is_categorical = features.n_levels > 0
+        signal = np.empty(0) if features.guide is None else weighted_signal(*features.guide, weight)
 
         def learn_some(columns: slice) -> list[Floats]:
             some, n_levels = values[:, columns].T, features.n_levels[columns]
-            edges = iter(dense_edges(some[n_levels == 0] if n_levels.any() else some, weight, most))
+            edges = iter(dense_edges(some[n_levels == 0] if n_levels.any() else some, weight, signal, most))
             return [_level_codes(some[i], size, weight) if size else next(edges) for i, size in enumerate(n_levels)]
 
         if issparse(values):
-            table, sizes = sparse_edges(values, weight, most)
+            table, sizes = sparse_edges(values, weight, signal, most)
             return cls(table, np.r_[0, np.cumsum(sizes)], sizes + 2, is_categorical)
         jobs = blocks(features.n_columns, max(1, VALUES_PER_JOB // len(features)))
         tables = [table for some in workers.map(learn_some, jobs) for table in some]

@@ -1,73 +1,89 @@
 """Where to cut an ordered column into bins."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csc_array
 
 from ensemblekit.contracts.arrays import Array, Floats, Ints
-from ensemblekit.kernels import helper, inlined, kernel, u
+from ensemblekit.data.tails import between, sharpen_tails
+from ensemblekit.kernels import helper, kernel, read_only, u
 
 #: How far the cuts lean from equal weight towards equal steps in log-odds of rank, which resolves the tails.
 TAIL_SHARE = 0.2
 
 
-def dense_edges(columns: Array, weight: Floats | None, max_bins: int) -> list[Floats]:
+class Entries(NamedTuple):
+    """Some columns' values end to end, as they came and sorted within each column."""
+
+    starts: Ints
+    values: Array
+    signal: Floats  # for each of `values`, or for each row if all columns have every row, or empty; see `tails`
+    ordered: Array
+    weights: Floats  # for each of `ordered`, or empty
+
+
+def dense_edges(columns: Array, weight: Floats | None, signal: Floats, max_bins: int) -> list[Floats]:
     """For each row of `columns`, the ascending edges between its bins. A value equal to an edge is below it.
 
     Every value is read, so the edges don't depend on the order of the rows.
     """
-    ordered, weights = np.array(columns, order="C"), np.empty(0)
+    values, weights = np.ascontiguousarray(columns), np.empty(0)
     if weight is None:
-        ordered.sort(axis=1)
+        ordered = np.sort(values, axis=1)
     else:
-        order = np.argsort(ordered, axis=1)
-        ordered, weights = np.take_along_axis(ordered, order, axis=1), weight[order]
+        order = np.argsort(values, axis=1)
+        ordered, weights = np.take_along_axis(values, order, axis=1), weight[order]
     starts = np.arange(len(columns) + 1) * columns.shape[1]
-    edges, sizes = _cut(ordered.reshape(-1), weights.reshape(-1), starts, max_bins)
+    edges, sizes = _cut(Entries(starts, read_only(values.ravel()), signal, ordered.ravel(), weights.ravel()), max_bins)
     return np.split(edges, np.cumsum(sizes))[:-1]
 
 
-def sparse_edges(values: Any, weight: Floats | None, max_bins: int) -> tuple[Floats, Ints]:
+def sparse_edges(matrix: Any, weight: Floats | None, signal: Floats, max_bins: int) -> tuple[Floats, Ints]:
     """The same edges for a CSR matrix, end to end, and their number for each column."""
-    n_rows, n_columns = values.shape
-    weight = np.ones(n_rows) if weight is None else weight
-    stored_weight = np.repeat(weight, np.diff(values.indptr))
-    # A column's unstored values enter as one zero, with all their weight.
-    with_zeros = np.flatnonzero(np.bincount(values.indices, minlength=n_columns) < n_rows)
-    zero_weight = np.maximum(
-        weight.sum() - np.bincount(values.indices, stored_weight, n_columns)[with_zeros], weight.min()
-    )
-    data = np.concatenate([values.data, np.zeros(len(with_zeros), values.dtype)])
-    order, ranks = np.argsort(data, kind="stable"), np.arange(len(data))
-    columns = np.concatenate([values.indices, with_zeros])[order]
-    grouped = csc_array((order, (ranks, columns)), (len(data), n_columns))  # by column, and by value within each
-    weights = np.concatenate([stored_weight, zero_weight])[grouped.data]
-    return _cut(data[grouped.data], weights, grouped.indptr.astype(np.int64), max_bins)
+    (n_rows, n_columns), per_row = matrix.shape, np.diff(matrix.indptr)
+    with_zeros = np.flatnonzero(np.bincount(matrix.indices, minlength=n_columns) < n_rows)
+    values = np.concatenate([matrix.data, np.zeros(len(with_zeros), matrix.dtype)])
+    order = np.argsort(values, kind="stable")
+    columns = np.concatenate([matrix.indices, with_zeros])[order]
+    grouped = csc_array((order, (np.arange(len(order)), columns)), (len(order), n_columns))  # by column, then by value
+
+    def for_entries(by_row: Floats) -> Floats:
+        """A column's unstored values enter as one zero, with the sum of their rows."""
+        stored = np.repeat(by_row, per_row)
+        unstored = by_row.sum() - np.bincount(matrix.indices, stored, n_columns)[with_zeros]
+        entries: Floats = np.concatenate([stored, unstored]).take(grouped.data)
+        return entries
+
+    ordered, weights = values[grouped.data], for_entries(np.ones(n_rows) if weight is None else weight).clip(0)
+    signal = for_entries(signal) if len(signal) else signal
+    return _cut(Entries(grouped.indptr.astype(np.int64), read_only(ordered.copy()), signal, ordered, weights), max_bins)
 
 
-def _cut(ordered: Array, weights: Floats, starts: Ints, max_bins: int) -> tuple[Floats, Ints]:
-    lengths = np.diff(starts)
+def _cut(entries: Entries, max_bins: int) -> tuple[Floats, Ints]:
+    lengths = np.diff(entries.starts)
     edges, sizes = np.empty(np.minimum(lengths, max_bins).sum()), np.empty(len(lengths), np.int64)
-    _cut_columns(ordered, weights, starts, max_bins, np.empty(lengths.max(initial=0)), edges, sizes)
+    _cut_columns(entries, max_bins, np.empty((2, lengths.max(initial=0))), edges, sizes)
     return edges[: sizes.sum()].copy(), sizes
 
 
 @kernel
-def _cut_columns(
-    ordered: Array, weights: Floats, starts: Ints, max_bins: int, mass: Floats, edges: Floats, sizes: Ints
-) -> None:
+def _cut_columns(entries: Entries, max_bins: int, scratch: Floats, edges: Floats, sizes: Ints) -> None:
     n_edges = 0
     for column in range(len(sizes)):
-        values, own = ordered[starts[column] : starts[column + 1]], edges[n_edges:]
-        n_distinct = _merge_equal_values(values, weights[starts[column] : starts[column + 1]], mass)
+        start, stop, own = entries.starts[column], entries.starts[column + 1], edges[n_edges:]
+        n_distinct = _merge_equal_values(entries.ordered[start:stop], entries.weights[start:stop], scratch[0])
+        distinct, mass = entries.ordered[start : start + n_distinct], scratch[0][:n_distinct]
         if n_distinct <= max_bins:
             sizes[column] = max(n_distinct - 1, 0)
             for i in range(n_distinct - 1):
-                own[i] = _between(values[i], values[i + 1])
+                own[i] = between(distinct[i], distinct[i + 1])
         else:
-            sizes[column] = _cut_by_mass(values, mass[:n_distinct], max_bins, own)
+            sizes[column] = _cut_by_mass(distinct, mass, max_bins, own)
+        if n_distinct > 4 * max_bins and sizes[column] > 2 and len(entries.signal):
+            signal = entries.signal[start:stop] if len(entries.signal) == len(entries.values) else entries.signal
+            sharpen_tails(entries.values[start:stop], signal, distinct, mass, scratch[1], own[: sizes[column]])
         n_edges += sizes[column]
 
 
@@ -96,7 +112,7 @@ def _cut_by_mass(values: Array, mass: Floats, max_bins: int, edges: Floats) -> i
         below += min(mass[i], cap)
         middle_of_next = below + 0.4999 * min(mass[i + 1], cap)  # not quite half, so that rounding decides no tie
         if middle_of_next >= goal:
-            edges[n_edges] = _between(values[i], values[i + 1])
+            edges[n_edges] = between(values[i], values[i + 1])
             n_edges += 1
             while cut < max_bins and middle_of_next >= goal:
                 cut += 1
@@ -133,9 +149,3 @@ def _rank_at(position: float, reach: float) -> float:
             break
         log_odds -= miss / ((1 - TAIL_SHARE) * rank * (1 - rank) + TAIL_SHARE / (2 * reach))
     return rank
-
-
-@inlined
-def _between(low: float, high: float) -> float:
-    middle = np.float64(low) / 2 + np.float64(high) / 2
-    return middle if low <= middle < high else np.float64(low)

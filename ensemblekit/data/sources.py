@@ -1,12 +1,12 @@
 """Reading X, whatever holds it: an array, a sparse matrix, a dataframe, or records."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from narwhals.dependencies import is_pandas_dataframe
+from narwhals.dependencies import is_pandas_dataframe, is_pyarrow_table
 from scipy.sparse import csr_array, issparse
 
 from ensemblekit.contracts import Array, DataError
@@ -45,12 +45,21 @@ def read_table(X: Any) -> Source:
             return RecordSource.from_rows(X)
         if is_pandas_dataframe(X):
             return PandasSource(X)
+        if is_pyarrow_table(X):
+            _refuse_repeated_names(X.column_names)
         frame = nw.from_native(X, pass_through=True)
         if isinstance(frame, nw.LazyFrame):
             raise DataError("X is a lazy frame. Collect it first.")
         if isinstance(frame, nw.DataFrame):
             return FrameSource(frame)
     return ArraySource(X)
+
+
+def _refuse_repeated_names(names: Sequence[Any]) -> None:
+    if len(set(names)) < len(names):
+        raise DataError(
+            f"X has more than one column named {Counter(names).most_common(1)[0][0]!r}. Rename or drop one."
+        )
 
 
 class ArraySource(Source):
@@ -174,10 +183,7 @@ class PandasSource(Source):
     def __init__(self, frame: Any) -> None:
         self._frame, self.names = frame, tuple(frame.columns.tolist())
         self.n_rows, self.n_columns = frame.shape
-        if len(set(self.names)) < self.n_columns:
-            raise DataError(
-                f"X has more than one column named {Counter(self.names).most_common(1)[0][0]!r}. Rename or drop one."
-            )
+        _refuse_repeated_names(self.names)
         if all(isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in frame.dtypes.tolist()):
             self.matrix = _as_floats(frame.to_numpy())
 

@@ -133,6 +133,7 @@ class BaseEnsemble(BaseEstimator):
                     raise DataError("y_val was given without X_val.")
                 held = self._read_target(Given.read(X_val, y_val, sample_weight_val, validation_side, "_val"), target)
                 validation = _rowset(held, self._read_features(held.given, schema)[1], schema, context)
+            features.guide = target.values, task.n_classes
             recipe.prepare(features, data.context)
             run = Run(
                 validation=validation,

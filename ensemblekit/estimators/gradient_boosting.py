@@ -4,7 +4,8 @@ from typing import Any
 
 from ensemblekit import registry
 from ensemblekit.combiners import WeightedSum
-from ensemblekit.contracts import Loss
+from ensemblekit.contracts import Loss, RecipeError
+from ensemblekit.contracts.validators import is_number
 from ensemblekit.criteria import SquaredError
 from ensemblekit.estimators.base import Facts
 from ensemblekit.estimators.classifier import BaseClassifier
@@ -67,6 +68,8 @@ class GradientBoosting(TreeControls, Stoppable, Common):
     offset: Any = None
 
     def build_recipe(self, facts: Facts) -> Stagewise:
+        if not (is_number(self.subsample) and 0 < self.subsample <= 1):
+            raise RecipeError(f"subsample must be a share in (0, 1], not {self.subsample!r}.")
         loss = self._loss()
         has_curvature = "curvature" in loss.gives
         is_newton = choice("method", self.method, {"newton": has_curvature, "friedman": False})
@@ -81,7 +84,7 @@ class GradientBoosting(TreeControls, Stoppable, Common):
         )
         samplers = [
             *[Reweight()] * is_newton,
-            *row_samplers(1.0 if self.subsample == 1 else self.subsample, False, False),
+            *row_samplers(float(self.subsample), False, False),
         ]
         if not (isinstance(self.max_features_per_tree, float) and self.max_features_per_tree == 1):
             samplers.append(Subspace(self.max_features_per_tree))

@@ -22,6 +22,11 @@ from ensemblekit.kernels import read_only
 from ensemblekit.orchestration.run import Rowset
 
 FIT_ARGUMENTS = ["sample_weight", "groups", "X_val", "y_val", "sample_weight_val"]
+SPELLINGS = {name.lower(): name for name in FIT_ARGUMENTS} | {
+    "weights": "sample_weight",
+    "x_valid": "X_val",
+    "y_valid": "y_val",
+}
 
 
 class Given(NamedTuple):
@@ -74,11 +79,9 @@ def split_side(side: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     for name in side:
         if name == "eval_set":
             raise DataError("fit has no eval_set. Pass X_val=... and y_val=... instead.")
-        near = get_close_matches(name.lower().removesuffix("_val"), [*FIT_ARGUMENTS, "weights"], 1, 0.85)
-        if near and name.removesuffix("_val") != "groups":
-            raise DataError(
-                f"fit has no argument {name!r}. Did you mean {near[0].replace('weights', 'sample_weight')!r}?"
-            )
+        near = get_close_matches(name.lower(), SPELLINGS, 1, 0.85)
+        if near and name != "groups_val":
+            raise DataError(f"fit has no argument {name!r}. Did you mean {SPELLINGS[near[0]]!r}?")
     training = {name: values for name, values in side.items() if not name.endswith("_val")}
     return training, {name.removesuffix("_val"): values for name, values in side.items() if name not in training}
 

@@ -5,6 +5,7 @@ every buffer, so numba's reference counting, an atomic operation per array per c
 """
 
 import hashlib
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -27,7 +28,11 @@ u: Callable[[Any], int] = numba.uint64
 def source_digest() -> str:
     """A fingerprint of all our compiled code and of the settings that change it."""
     sources = ((path.parent.name, path.read_bytes()) for path in sorted(Path(__file__).parents[1].rglob("*.py")))
-    compiled = b"".join(source for folder, source in sources if folder in ("kernels", "trees") or b"@kernel" in source)
+    compiled = b"".join(
+        source
+        for folder, source in sources
+        if folder in ("kernels", "trees") or re.search(b"@(kernel|helper|inlined)", source)
+    )
     return hashlib.sha256(compiled + str(numba.config.BOUNDSCHECK).encode()).hexdigest()[:12]
 
 

@@ -33,7 +33,10 @@ class Tweedie(Loss):
         is_bad, allowed = (y <= 0, "above 0") if self.power == 2 else (y < 0, "of at least 0")
         if is_bad.any():
             row = int(np.argmax(is_bad.any(axis=1)))
-            raise DataError(f"{self!r} needs targets {allowed}, but row {row} has {y[row].min()}. Try 'squared_error'.")
+            number = row if context.row_numbers is None else context.row_numbers[row]
+            raise DataError(
+                f"{self!r} needs targets {allowed}, but row {number} has {y[row].min()}. Try 'squared_error'."
+            )
 
     def value(self, y: Array, scores: Floats, context: Context) -> Floats:
         p, (observed, expected) = self.power, self._terms(y, scores)

@@ -13,7 +13,7 @@ def draw(samplers: Sequence[Sampler], sample: Sample, context: Context) -> Sampl
             raise PluginError(f"The sampler {sampler!r} is at fault: {error}.") from error
         if not isinstance(drawn, Sample):
             raise PluginError(f"The sampler {sampler!r} must return a Sample, such as sample.with_rows(rows).")
-        if not drawn.is_consistent():
+        if not drawn.is_consistent(sample):
             raise PluginError(f"The sampler {sampler!r} returned arrays of the wrong shape or range.")
         if (drawn.counts is not None and not drawn.counts.any()) or not len(drawn.columns):
             raise DataError(f"The sampler {sampler!r} left no rows or no columns to fit.")

@@ -56,7 +56,7 @@ def run_stagewise(plan: StagewisePlan, data: Rowset, run: Run) -> Outcome:
         residuals = residual_sample(plan.loss, fit.data.sample, fit.y, fit.scores, fit.needs_curvature, context)
         sample = draw(plan.samplers, residuals, context)
         member = fit.new_member(sample, context)
-        move = plan.step.take(fit.round(member, sample, residuals), context)
+        move = fit.step(member, sample, residuals, context)
         fit.apply(move, context)
     return fit.outcome()
 
@@ -67,7 +67,8 @@ class _Fit:
     def __init__(self, plan: StagewisePlan, data: Rowset, run: Run) -> None:
         self.plan, self.run, validation = plan, run, run.validation
         for rows in filter(None, (data, validation)):
-            plan.loss.check_target(loss_target(rows.sample), rows.context)
+            numbered = evolve(rows.context, row_numbers=rows.sample.features.row_numbers)
+            plan.loss.check_target(loss_target(rows.sample), numbered)
         if plan.stopping and not validation:
             data, validation = plan.stopping.split(data)
         self.data, self.y = data, loss_target(data.sample)
@@ -92,9 +93,9 @@ class _Fit:
         member = fit_member(self.plan.learner, as_classes(sample), context)
         return member.as_label(label_codes(task.n_classes, self.scores.shape[1]))
 
-    def round(self, member: Member, sample: Sample, unsampled: Sample) -> Round:
+    def step(self, member: Member, sample: Sample, unsampled: Sample, context: Context) -> Move:
         plan = self.plan
-        return Round(
+        round = Round(
             member=member,
             sample=sample,
             unsampled=unsampled,
@@ -106,10 +107,17 @@ class _Fit:
             weights=self.weights,
             rejections=self.rejections,
         )
+        try:
+            move = plan.step.take(round, context)
+        except PluginError as error:
+            raise PluginError(
+                f"{error} The step was {plan.step!r}, the loss {plan.loss!r} and the learner {plan.learner!r}."
+            ) from error
+        if not isinstance(move, Move) or not np.isfinite(move.weight):
+            raise PluginError(f"The step {plan.step!r} must return a Move with a finite weight.")
+        return move
 
     def apply(self, move: Move, context: Context) -> None:
-        if not isinstance(move, Move) or not np.isfinite(move.weight):
-            raise PluginError(f"The step {self.plan.step!r} must return a Move with a finite weight.")
         self.rounds, self.failed = self.rounds + 1, move.failed and not self.members
         self.rejections = self.rejections + 1 if move.member is None else 0
         self.stop = move.stop or (

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ensemblekit.contracts import Context, Criterion, Sample, Workers
+from ensemblekit.contracts import Context, Criterion, PluginError, Sample, Workers
 from ensemblekit.contracts.arrays import Floats, Ints
 from ensemblekit.data.binning import Binning
 from ensemblekit.kernels import read_only
@@ -85,6 +85,10 @@ def _run_team(growth: Growth, space: Workspace, workers: Workers) -> int:
 def _targets(sample: Sample) -> Targets:
     weight = read_only(np.ascontiguousarray(sample.row_weight))
     counts = NO_INTS if sample.counts is None else read_only(np.ascontiguousarray(sample.counts, np.int64))
+    if not sample.is_consistent(sample) or (
+        sample.labels is not None and not 0 <= sample.labels.min() <= sample.labels.max() < sample.n_classes
+    ):
+        raise PluginError("A tree was given a sample whose arrays have the wrong length or range.")
     if sample.labels is not None:
         return Targets(weight, NO_RESPONSE, read_only(np.ascontiguousarray(sample.labels, np.int64)), counts)
     response = sample.descent

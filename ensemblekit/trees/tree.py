@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from attrs import define, evolve, field, frozen
 
-from ensemblekit.contracts import Context, Features, LeafMember, Member, Sample, Workers
+from ensemblekit.contracts import Context, Features, LeafMember, Member, PluginError, Sample, Workers
 from ensemblekit.contracts.arrays import Array, Floats, Ints
 from ensemblekit.contracts.workers import stripes
 from ensemblekit.data.binning import Binning
@@ -80,7 +80,12 @@ class Tree(LeafMember):
         return leaves
 
     def with_values(self, values: Floats) -> Self:
-        return evolve(self, values=_constrained(self.shape, np.asarray(values, float), self.training), draws=None)
+        values = np.asarray(values, float)
+        if values.ndim != 2 or len(values) != len(self.values) or not np.isfinite(values).all():
+            raise PluginError(
+                f"A tree of {len(self.values)} leaves needs a row of finite values for each, not shape {values.shape}."
+            )
+        return evolve(self, values=_constrained(self.shape, values, self.training), draws=None)
 
     def leaf_sums(self, values: Floats, sample: Sample, context: Context) -> Floats:
         own = self.training
@@ -92,6 +97,10 @@ class Tree(LeafMember):
         return super().leaf_sums(values, sample, context)
 
     def add_to(self, total: Floats, features: Features, weight: float, workers: Workers) -> None:
+        if total.shape != (len(features), self.values.shape[1]):
+            raise PluginError(
+                f"A tree with values of shape {self.values.shape} can't be added to scores of shape {total.shape}."
+            )
         leaves, values = self.leaves(features), np.ascontiguousarray(self.values.T) * weight
 
         def add_some(rows: slice) -> None:

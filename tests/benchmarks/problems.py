@@ -29,14 +29,15 @@ class Problem(NamedTuple):
     y_test: np.ndarray
     is_regression: bool = False
     weight: np.ndarray | None = None
+    metric: object = root_mean_squared_error  # for regression
 
     def converted(self, convert):
         return self._replace(X=convert(self.X), X_test=convert(self.X_test))
 
     def loss(self, predictions):
-        """RMSE or log loss. A forest's probability can be exactly 0, so all are kept 1e-4 away from it."""
+        """The metric, or log loss. A forest's probability can be exactly 0, so all are kept 1e-4 away from it."""
         if self.is_regression:
-            return root_mean_squared_error(self.y_test, predictions)
+            return self.metric(self.y_test, predictions)
         shares = np.clip(np.asarray(predictions, float), 1e-4, 1)
         return log_loss(self.y_test, shares / shares.sum(axis=1, keepdims=True), labels=np.unique(self.y))
 

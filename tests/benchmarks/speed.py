@@ -13,7 +13,7 @@ from time import perf_counter, sleep
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from tests.benchmarks import peers, problems
+from tests.benchmarks import family, peers, problems
 from tests.benchmarks.peers import US, adaboost, boosting, forest
 from tests.benchmarks.problems import amounts, categories, classes, one_hot, words
 
@@ -71,7 +71,7 @@ def rows(folder):
         ("AdaBoost", "R2, 20k × 20", lambda: amounts(20_000, 20), partial(adaboost, n_estimators=50)),
     ]
     huge = [("boosting", "10M × 28", lambda: classes(10_000_000, 28), boosting)]
-    return {"core": core, "shapes": shapes, "huge": huge}
+    return {"core": core, "shapes": shapes, "huge": huge, "family": family.rows(folder)}
 
 
 def timed(work):
@@ -86,9 +86,9 @@ def race(problem, contenders, repeats):
     inputs = {name: problem.converted(contender.convert) for name, contender in contenders.items()}
     weight = {} if problem.weight is None else {"sample_weight": problem.weight}
     method = "predict" if problem.is_regression else "predict_proba"
-    getattr(contenders[US].make().set_params(n_estimators=2).fit(problem.X, problem.y, **weight), method)(
-        problem.X_test
-    )  # compiles
+    warm_up = contenders[US].make()
+    warm_up.set_params(**{"n_estimators": 2} if "n_estimators" in warm_up.get_params() else {})
+    getattr(warm_up.fit(problem.X, problem.y, **weight), method)(problem.X_test)  # compiles
     fits, predicts, losses = ({name: [] for name in contenders} for _ in range(3))
     for repeat in range(repeats):
         for name, contender in contenders.items():
@@ -112,10 +112,11 @@ def race(problem, contenders, repeats):
     return {name: (median(fits[name]), median(predicts[name]), losses[name]) for name in contenders}
 
 
-def report(family, label, results, contenders, details):
+def report(group, label, results, contenders, details):
     fit, predict, loss = results[US]
     rivals = {name: result for name, result in results.items() if name != US and contenders[name].is_same_model}
     at_fit, at_predict = (min(rivals, key=lambda name: rivals[name][column]) for column in (0, 1))
+    best_loss = min(result[2] for result in rivals.values())
     ratios = rivals[at_fit][0] / fit, rivals[at_predict][1] / predict, loss / rivals[at_fit][2]
     beside = [
         f"{name} {result[0] / fit:.1f}×"
@@ -123,7 +124,8 @@ def report(family, label, results, contenders, details):
         if name not in (US, at_fit) and result[0] < np.inf
     ]
     print(
-        f"| {family} | {label} | {fit:.3g} s | {ratios[0]:.1f}× {at_fit} | {loss:.4g} / {rivals[at_fit][2]:.4g} "
+        f"| {group} | {label} | {fit:.3g} s | {ratios[0]:.1f}× {at_fit} | {loss:.4g} / "
+        f"{rivals[at_fit][2]:.4g} / {best_loss:.4g} "
         f"| {ratios[1]:.1f}× {at_predict} | {', '.join(beside)} |",
         flush=True,
     )
@@ -143,11 +145,13 @@ def main():
     parser.add_argument("--details", action="store_true", help="print each contender's times and loss")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
-    print("| family | input | our fit | fit, against the fastest | test loss, ours / its | predict | other fits |")
+    print(
+        "| family | input | our fit | fit, against the fastest | test loss: ours / its / best | predict | other fits |"
+    )
     print("| --- " * 7 + "|")
     ratios = {}
-    for family, label, load, choose in (row for suite in options.suite for row in rows(options.data)[suite]):
-        if re.search(options.only, f"{family} {label}") and (options.data or "set " not in label):
+    for group, label, load, choose in (row for suite in options.suite for row in rows(options.data)[suite]):
+        if re.search(options.only, f"{group} {label}") and (options.data or "set " not in label):
             problem = load()
             everyone = choose(problem, options.threads)
             contenders = {
@@ -155,12 +159,12 @@ def main():
             }
             with threadpool_limits(options.threads):
                 results = race(problem, contenders, options.repeats)
-            ratios.setdefault(family, []).append(
-                report(family, label.replace("set ", ""), results, contenders, options.details)
+            ratios.setdefault(group, []).append(
+                report(group, label.replace("set ", ""), results, contenders, options.details)
             )
-    for family, own in ratios.items():
+    for group, own in ratios.items():
         fit, predict, loss = map(geometric_mean, zip(*own, strict=True))
-        print(f"| {family} | geometric mean | | {fit:.1f}× | {loss - 1:+.1%} | {predict:.1f}× | |")
+        print(f"| {group} | geometric mean | | {fit:.1f}× | {loss - 1:+.1%} | {predict:.1f}× | |")
 
 
 if __name__ == "__main__":
