@@ -47,6 +47,7 @@ class GradientBoosting(TreeControls, Stoppable, Common):
         min_gain: The least gain for a split to be made.
         min_weight_leaf: The least curvature in a leaf. `"auto"` is 0.001 for classes under Newton's method, less
             if the mean sample weight is below 1, so that rows which are already certain get no further leaves.
+        category_penalty: Holds back splits on many levels; see `learners.Cart`.
         max_step: The largest value of a leaf under Newton's method, before the learning rate.
         offset: A column of X that is added to the scores instead of being a feature, such as log exposure.
     """
@@ -64,6 +65,7 @@ class GradientBoosting(TreeControls, Stoppable, Common):
     leaf_penalty: float = 0.0
     min_gain: float = 0.0
     min_weight_leaf: Any = "auto"
+    category_penalty: float = 0.5
     max_step: float | None = None
     offset: Any = None
 
@@ -80,6 +82,7 @@ class GradientBoosting(TreeControls, Stoppable, Common):
             criterion=SquaredError(**penalties),
             leaf_penalty=self.leaf_penalty,
             min_gain=self.min_gain,
+            category_penalty=self.category_penalty,
             min_weight_leaf=unless_auto(self.min_weight_leaf, least_curvature),
         )
         samplers = [

@@ -6,6 +6,7 @@ every buffer, so numba's reference counting, an atomic operation per array per c
 
 import hashlib
 import re
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -36,6 +37,13 @@ def source_digest() -> str:
     return hashlib.sha256(compiled + str(numba.config.BOUNDSCHECK).encode()).hexdigest()[:12]
 
 
+@cache
+def announce_compiling() -> None:
+    """Once, and only to a person: a first fit is otherwise a long silence."""
+    if sys.stderr is not None and sys.stderr.isatty():
+        print("ensemblekit: compiling kernels, which takes about 20 s and is then cached.", file=sys.stderr)
+
+
 def cache_on_disk(compiled: Any) -> None:
     with suppress(RuntimeError):  # no folder is writable: compile in each process instead
         compiled.enable_caching()
@@ -55,7 +63,12 @@ def helper(function: Function, **options: Any) -> Function:
     compiled = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS, **options)(function)
     # Otherwise each constant that a caller passes would compile a copy of its own.
     template = compiled.get_call_template
-    compiled.get_call_template = lambda args, keywords: template(tuple(map(numba.types.unliteral, args)), keywords)
+
+    def template_for_types(args: Any, keywords: Any) -> Any:
+        announce_compiling()  # helpers are typed only when their caller is not in the cache
+        return template(tuple(map(numba.types.unliteral, args)), keywords)
+
+    compiled.get_call_template = template_for_types
     return cast(Function, compiled)
 
 

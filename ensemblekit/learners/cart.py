@@ -55,6 +55,8 @@ class Cart(Learner):
         interaction_cst: Lists of columns that may share a branch, or `"pairwise"` or `"no_interactions"`.
         max_bins: The most bins in an ordered column; None for exact splits.
         category_smoothing: When levels are ordered for a split, each is pulled to the node's mean by this many rows.
+        category_penalty: In boosting, what each level beyond two takes off a categorical split's gain, in units of
+            the gain of a random split. Noise alone gains about 0.6 a level.
 
     >>> Cart(max_leaf_nodes=31, max_features="sqrt")
     Cart(max_leaf_nodes=31, max_features='sqrt')
@@ -78,6 +80,7 @@ class Cart(Learner):
     interaction_cst: Any = field(default=None, converter=frozen_constraint)
     max_bins: int | None = field(default=255, validator=integer(2, None))
     category_smoothing: float = field(default=10.0, validator=number(0))
+    category_penalty: float = field(default=0.5, validator=number(0))
 
     def __attrs_post_init__(self) -> None:
         if self.combine_features and (self.monotonic_cst is not None or self.interaction_cst is not None):
@@ -118,6 +121,7 @@ class Cart(Learner):
             min_gain=max(self.min_gain, self.min_impurity_decrease * total_weight),
             leaf_penalty=self.leaf_penalty + self.ccp_alpha * total_weight,
             level_smoothing=self.category_smoothing,
+            level_penalty=float(self.category_penalty),
             tries=self._tries(len(sample.columns)),
             random_cuts=self.splitter == "random",
             plane_size=self.combine_features or 0,

@@ -12,6 +12,7 @@ from ensemblekit.contracts import (
     Features,
     Learner,
     Member,
+    Part,
     RecipeError,
     Sample,
     integer,
@@ -27,6 +28,7 @@ from ensemblekit.orchestration.stagewise import StagewisePlan, run_stagewise
 from ensemblekit.orchestration.stopping import EarlyStopping
 
 DEFAULT_SIZE = 100
+MAX_NESTING = 16
 
 
 class Recipe(Learner):
@@ -41,6 +43,10 @@ class Recipe(Learner):
     @property
     def stops_early(self) -> bool:
         return False
+
+    def __attrs_post_init__(self) -> None:
+        if _nesting(self) > MAX_NESTING:
+            raise RecipeError(f"Recipes can be nested at most {MAX_NESTING} deep.")
 
     def fit(self, sample: Sample, context: Context) -> Member:
         """As a member, fit the bag, with its counts as weights. The held-out rows serve for early stopping."""
@@ -186,6 +192,11 @@ class Parallel(Recipe):
         return ParallelPlan(
             learners, _resolve_all("sampler", self.sampler), registry.resolve("combiner", self.combiner), size
         )
+
+
+def _nesting(part: Any) -> int:
+    inner = part if isinstance(part, tuple) else part.get_params(deep=False).values() if isinstance(part, Part) else ()
+    return isinstance(part, Recipe) + max(map(_nesting, inner), default=0)
 
 
 def _resolve_all(kind: str, parts: Any) -> list[Any]:

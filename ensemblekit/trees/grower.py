@@ -38,6 +38,7 @@ class Limits(NamedTuple):
     min_gain: float = 0.0
     leaf_penalty: float = 0.0
     level_smoothing: float = 0.0
+    level_penalty: float = 0.0
     tries: int | None = None
     random_cuts: bool = False
     plane_size: int = 0
@@ -117,6 +118,7 @@ def _rules(sample: Sample, table: Table, criterion: Criterion, limits: Limits, c
         min_gain=float(limits.min_gain),
         leaf_penalty=float(limits.leaf_penalty),
         level_smoothing=float(limits.level_smoothing / sample.features.effective_rows),
+        level_cost=limits.level_penalty and limits.level_penalty * _noise(sample, table),
         tries=int(tries),
         most_tries=int(tries + n_columns if limits.plane_size else n_columns),
         shuffle=bool(shuffle),
@@ -129,6 +131,15 @@ def _rules(sample: Sample, table: Table, criterion: Criterion, limits: Limits, c
         monotone=np.empty(0, np.int64) if limits.monotone is None else limits.monotone,
         interactions=_interaction_bits(limits.interactions or (), sample.features.n_columns),
     )
+
+
+def _noise(sample: Sample, table: Table) -> float:
+    """In boosting, about the gain of a split that is made at random: Σg² / Σh."""
+    if sample.descent is None or not table.is_categorical.any():
+        return 0.0
+    descent, copies = sample.descent, sample.features.weight
+    squares = np.einsum("ij,ij", descent, descent if copies is None else descent / copies[:, None])
+    return float(squares / (sample.row_weight.sum() or 1))
 
 
 def _interaction_bits(sets: Sequence[Sequence[int]], n_columns: int) -> Ints:

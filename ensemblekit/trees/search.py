@@ -24,6 +24,8 @@ from ensemblekit.trees.planes import PLANE_BINS, bin_projections, keep_plane
 from ensemblekit.trees.routing import OBLIQUE
 from ensemblekit.trees.state import COUNT, NONE, OUTPUTS, QUAD, WEIGHT, Growth, Scratch
 
+FREE_LEVELS, LEAST_KEPT = 2, 0.1
+
 
 @helper
 def search_node(
@@ -109,14 +111,16 @@ def _try_column(
         score_cuts(rules, scratch, first, stop, n_lanes, n_outputs)
         if len(rules.monotone) and column != OBLIQUE and rules.monotone[column]:
             _forbid_wrong_direction(growth, scratch, node, rules.monotone[column], first, stop)
-        top = top_gain(scratch.gains, first, stop)
-        if not rounded(top) > nodes.info[best].gain:
+        gain = top = top_gain(scratch.gains, first, stop)
+        if is_categorical and top > 0:  # many levels can be divided in so many ways that one always looks good
+            gain = max(top - rules.level_cost * max(n_filled - FREE_LEVELS, 0), LEAST_KEPT * top)
+        if not rounded(gain) > nodes.info[best].gain:
             continue
         cut = first_cut_near(scratch.gains, first, top)
         for lane in range(n_lanes):
             nodes.left_totals[best, lane] = scratch.running[u(cut * n_lanes + lane)]
         found = nodes.info[best]
-        found.gain, found.column, found.rank = rounded(top), column, rank
+        found.gain, found.column, found.rank = rounded(gain), column, rank
         right_is_heavier = 2 * nodes.left_totals[best, WEIGHT] * (1 + 1e-10) < total[WEIGHT]
         if is_categorical:
             found.rule = NONE

@@ -60,6 +60,7 @@ class Rules(NamedTuple):
     min_gain: float
     leaf_penalty: float
     level_smoothing: float  # as a share of the root's weight
+    level_cost: float  # the gain that a categorical split gets by chance, for each level
     tries: int  # columns, or planes, to search at each node
     most_tries: int  # if those can't be split
     shuffle: bool

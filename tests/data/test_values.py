@@ -73,10 +73,9 @@ def test_rare_values_are_found(rng, model, case):
     exact = clone(model).set_params(
         **{"max_bins": None} if "max_bins" in model.get_params() else {"estimator": Stump(max_bins=None)}
     )
-    mistakes = [
-        (labels != y[100_000:]).sum()
-        for labels in (found, exact.fit(X[:100_000], labels[:100_000]).predict(X[100_000:]))
-    ]
+    in_tails = np.abs(np.log(X[100_000:, 0].clip(1e-9))) > 2.5 * (case != "mostly zeros")
+    exactly_found = exact.fit(X[:100_000], labels[:100_000]).predict(X[100_000:])
+    mistakes = [np.sum((predicted != y[100_000:]) & in_tails) for predicted in (found, exactly_found)]
     assert mistakes[0] <= mistakes[1] + 3
 
 

@@ -147,3 +147,12 @@ def test_early_stopping_needs_a_value_or_a_scorer(amounts):
     assert (
         ek.GradientBoostingRegressor(loss=loss, early_stopping=True, scoring="r2").fit(*amounts).score(*amounts) > 0.8
     )
+
+
+def test_recipes_nest_up_to_a_limit(amounts):
+    recipe = "stump"
+    for _ in range(16):
+        recipe = Parallel(learner=[recipe])
+    assert ek.EnsembleRegressor(recipe).fit(*amounts).score(*amounts) > 0.2
+    with pytest.raises(ek.RecipeError, match="at most 16 deep"):
+        Stagewise(learner=recipe, loss="squared")
