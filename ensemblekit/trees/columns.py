@@ -61,27 +61,30 @@ def gather_node(growth: Growth, scratch: Scratch, node: int, n_lanes: int) -> No
 def sum_column(
     sparse: SparseCodes | None, scratch: Scratch, column: int, codes: Array, n_bins: int, n_lanes: int, by_class: bool
 ) -> int:
-    """Sum the gathered rows into the scratch histogram, list the filled codes, and return their number."""
+    """Sum the gathered rows by code, into `scratch.filled` and `scratch.running`. Return the number of filled codes."""
     rows, flags = scratch.rows[: int(scratch.total[COUNT])], scratch.flags
+    is_narrow = codes.itemsize == 1 or n_bins < 256 * len(rows)
     if sparse is not None:
         _add_stored_rows(sparse, scratch, column, n_lanes, by_class)
-        n_filled = _take_filled(scratch, n_bins)
-        _fill_zero_cell(scratch, sparse.zero_codes[column], n_filled, n_lanes)
-        return _take_filled(scratch, n_bins)
-    if n_lanes == QUAD:  # the usual case, with its sizes known to the compiler
+        _fill_zero_cell(scratch, sparse.zero_codes[column], _take_filled(scratch, n_bins, False), n_lanes)
+    elif n_lanes == QUAD:  # the usual case, with its sizes known to the compiler
         for k in range(len(rows)):
             _add_row(scratch, k, codes[rows[k]], QUAD, False)
+        if is_narrow:
+            return _take_filled(scratch, n_bins, True)
     else:
         for k in range(len(rows)):
             _add_row(scratch, k, codes[rows[k]], n_lanes, by_class)
-    if codes.itemsize == 1 or n_bins < 256 * len(rows):
-        return _take_filled(scratch, n_bins)
-    n_filled = 0  # sorting a few codes beats looking through very many flags
-    for row in rows:
-        scratch.filled[u(n_filled)] = scratch.gains[u(n_filled)] = codes[row]
-        n_filled += flags[codes[row]]
-        flags[codes[row]] = 0
-    sort_by_key(scratch.filled, scratch.gains, n_filled)
+    n_filled = 0
+    if is_narrow or sparse is not None:
+        n_filled = _take_filled(scratch, n_bins, False)
+    else:  # sorting a few codes beats looking through very many flags
+        for row in rows:
+            scratch.filled[u(n_filled)] = scratch.gains[u(n_filled)] = codes[row]
+            n_filled += flags[codes[row]]
+            flags[codes[row]] = 0
+        sort_by_key(scratch.filled, scratch.gains, n_filled)
+    drain(scratch, n_filled, n_lanes)
     return n_filled
 
 
@@ -128,22 +131,45 @@ def _fill_zero_cell(scratch: Scratch, zero_code: int, n_filled: int, n_lanes: in
 
 
 @inlined
-def _take_filled(scratch: Scratch, n_bins: int) -> int:
-    flags, n_filled = scratch.flags, 0
+def _take_filled(scratch: Scratch, n_bins: int, drains_quads: bool) -> int:
+    """List the flagged codes and clear the flags. Cells of four lanes can be drained on the way."""
+    n_filled, total = 0, quad(0.0, 0.0, 0.0, 0.0)
     for first in range(0, n_bins, 64):
-        bits = take_flags(flags, first)
+        bits = take_flags(scratch.flags, first)
         while bits:
-            scratch.filled[u(n_filled)] = first + lowest_bit(bits)
+            scratch.filled[u(n_filled)] = code = first + lowest_bit(bits)
+            if drains_quads:
+                total = _move_cell(scratch, code * QUAD, n_filled * QUAD, total)
             n_filled += 1
             bits &= bits - 1
     return n_filled
 
 
 @inlined
-def clear_column(scratch: Scratch, n_filled: int, n_lanes: int) -> None:
+def drain(scratch: Scratch, n_filled: int, n_lanes: int) -> None:
+    """Empty the scratch histogram into running sums, in the order of the filled codes."""
     for lane in range(0, n_lanes, QUAD):
+        total = quad(0.0, 0.0, 0.0, 0.0)
         for i in range(n_filled):
-            store_quad(scratch.histogram, scratch.filled[i] * n_lanes + lane, quad(0.0, 0.0, 0.0, 0.0))
+            total = _move_cell(scratch, scratch.filled[i] * n_lanes + lane, i * n_lanes + lane, total)
+
+
+@inlined
+def _move_cell(scratch: Scratch, at: int, to: int, total: float) -> float:
+    total = total + load_quad(scratch.histogram, at)
+    store_quad(scratch.running, to, total)
+    store_quad(scratch.histogram, at, quad(0.0, 0.0, 0.0, 0.0))
+    return total
+
+
+@inlined
+def undo_drain(scratch: Scratch, n_filled: int, n_lanes: int) -> None:
+    for lane in range(0, n_lanes, QUAD):
+        before = quad(0.0, 0.0, 0.0, 0.0)
+        for i in range(n_filled):
+            total = load_quad(scratch.running, i * n_lanes + lane)
+            store_quad(scratch.histogram, scratch.filled[i] * n_lanes + lane, total - before)
+            before = total
 
 
 @helper

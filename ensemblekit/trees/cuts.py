@@ -5,22 +5,19 @@ import numpy as np
 from ensemblekit.contracts.arrays import Array, Floats, Ints
 from ensemblekit.data.coding import MISSING
 from ensemblekit.kernels import helper, inlined, u
-from ensemblekit.kernels.intrinsics import call_address, load_quad, quad, store_quad
-from ensemblekit.trees.columns import sort_by_key
-from ensemblekit.trees.routing import ordered_rule
+from ensemblekit.kernels.intrinsics import call_address, choose, load_quad, store_quad
+from ensemblekit.trees.columns import drain, sort_by_key, undo_drain
 from ensemblekit.trees.state import COUNT, OUTPUTS, QUAD, SET_BYTES, WEIGHT, Rules, Scratch
 
 TIE = 1e-10  # gains this close, as a share, are equal
 
 
 @inlined
-def accumulate(cells: Floats, filled: Ints, first: int, stop: int, n_lanes: int, running: Floats) -> None:
-    """`running[i]` becomes the sum of the cells `filled[first]` to `filled[i]`."""
+def leave_out_first(running: Floats, n_filled: int, n_lanes: int) -> None:
     for lane in range(0, n_lanes, QUAD):
-        total = quad(0.0, 0.0, 0.0, 0.0)
-        for i in range(first, stop):
-            total = total + load_quad(cells, filled[u(i)] * n_lanes + lane)
-            store_quad(running, i * n_lanes + lane, total)
+        first = load_quad(running, lane)
+        for i in range(n_filled):
+            store_quad(running, i * n_lanes + lane, load_quad(running, i * n_lanes + lane) - first)
 
 
 @inlined
@@ -77,22 +74,31 @@ def child_values(left: Floats, total: Floats, lane: int, lower: float, upper: fl
 
 
 @inlined
-def rule_for_cut(filled: Ints, cut: int, missing_goes_right: bool) -> int:
-    """Cut in the middle of the empty bins, so that unseen values go to the nearer side."""
-    if filled[u(cut)] == MISSING:
-        return ordered_rule(MISSING, missing_goes_right)
-    return ordered_rule((filled[u(cut)] + filled[u(cut + 1)] - 1) >> 1, missing_goes_right)
+def middle_code(filled: Ints, cut: int) -> int:
+    """The last code to go left: in the middle of the empty bins, so that unseen values go to the nearer side."""
+    return MISSING if filled[u(cut)] == MISSING else int(filled[u(cut)] + filled[u(cut + 1)] - 1) >> 1
+
+
+@inlined
+def random_cut(filled: Ints, first: int, stop: int, luck: float) -> tuple[int, int]:
+    """A code drawn evenly from the span of a range of cuts, and the cut that it falls in."""
+    lowest = max(filled[first], filled[first + 1] - 1) if filled[first] == MISSING else filled[first]
+    code = lowest + int(luck * (filled[stop] - lowest))
+    while stop - first > 1:
+        half = (first + stop) >> 1
+        first, stop = choose(filled[u(half)] <= code, half, first), choose(filled[u(half)] <= code, stop, half)
+    return MISSING if filled[first] == MISSING else code, first
 
 
 @helper
-def order_levels(
-    cells: Floats, filled: Ints, n_filled: int, total: Floats, n_lanes: int, n_outputs: int, prior: float, keys: Floats
-) -> None:
+def order_levels(scratch: Scratch, n_filled: int, n_lanes: int, n_outputs: int, prior: float) -> None:
     """Sort levels by mean response, so that the best division of them is a cut.
 
     Of several outputs, the one that the levels explain best decides. Each mean is shrunk towards the node's by
     the weight `prior`, which keeps small levels away from the ends.
     """
+    cells, filled, total, keys = scratch.histogram, scratch.filled, scratch.total, scratch.gains
+    undo_drain(scratch, n_filled, n_lanes)
     chosen, most_explained = OUTPUTS, -1.0
     for lane in range(OUTPUTS, OUTPUTS + n_outputs if n_outputs > 1 else OUTPUTS):
         mean, explained = total[lane] / total[WEIGHT], 0.0
@@ -107,6 +113,7 @@ def order_levels(
         weight = cell[WEIGHT] + prior
         keys[i] = rounded((cell[chosen] - mean * cell[WEIGHT]) / weight) if weight else 0.0
     sort_by_key(filled, keys, n_filled)
+    drain(scratch, n_filled, n_lanes)
 
 
 @helper

@@ -3,9 +3,9 @@
 Only the smaller of two siblings is summed from its rows; the larger is their parent minus that.
 """
 
-from ensemblekit.contracts.arrays import Array, Floats, Ints
+from ensemblekit.contracts.arrays import Array, Floats
 from ensemblekit.kernels import helper, inlined, u
-from ensemblekit.kernels.intrinsics import add_to_quad, load_quad, prefetch, quad, store_quad
+from ensemblekit.kernels.intrinsics import add_to_quad, float_as_bits, load_quad, prefetch, quad, store_quad
 from ensemblekit.trees.entries import store_cell
 from ensemblekit.trees.packing import Packing
 from ensemblekit.trees.sparse import SparseCodes, add_sparse_rows, fill_zero_cell
@@ -127,10 +127,12 @@ def _collect_sparse(
 
 
 @inlined
-def list_filled(cells: Floats, n_bins: int, filled: Ints) -> int:
-    """Write the codes that have rows into `filled`, and return their number."""
-    n_filled = 0
+def read_column(cells: Floats, n_bins: int, scratch: Scratch) -> int:
+    """Put a column's filled codes and their running sums in the scratch, and return their number."""
+    n_filled, total = 0, quad(0.0, 0.0, 0.0, 0.0)
     for code in range(n_bins):
-        filled[u(n_filled)] = code
-        n_filled += cells[u(code * QUAD + COUNT)] > 0
+        total = total + load_quad(cells, code * QUAD)
+        store_quad(scratch.running, n_filled * QUAD, total)
+        scratch.filled[u(n_filled)] = code
+        n_filled += float_as_bits(cells[u(code * QUAD + COUNT)]) != 0
     return n_filled

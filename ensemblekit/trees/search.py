@@ -2,26 +2,26 @@
 
 import numpy as np
 
-from ensemblekit.contracts.arrays import Floats, Ints
 from ensemblekit.data.coding import MISSING
 from ensemblekit.kernels import helper, inlined, u
-from ensemblekit.trees.columns import clear_column, gather_node, own_outputs, sum_column
+from ensemblekit.trees.columns import gather_node, own_outputs, sum_column
 from ensemblekit.trees.cuts import (
-    accumulate,
     allowed_cuts,
     child_values,
     first_cut_near,
+    leave_out_first,
+    middle_code,
     order_levels,
+    random_cut,
     rounded,
-    rule_for_cut,
     score_cuts,
     top_gain,
     write_level_set,
 )
 from ensemblekit.trees.draws import FOR_CUT, uniform
-from ensemblekit.trees.histograms import list_filled
+from ensemblekit.trees.histograms import read_column
 from ensemblekit.trees.planes import PLANE_BINS, bin_projections, keep_plane
-from ensemblekit.trees.routing import OBLIQUE
+from ensemblekit.trees.routing import OBLIQUE, ordered_rule
 from ensemblekit.trees.state import COUNT, NONE, OUTPUTS, QUAD, WEIGHT, Growth, Scratch
 
 FREE_LEVELS, LEAST_KEPT = 2, 0.1
@@ -51,24 +51,18 @@ def search_node(
         else:
             continue
         if slot == NONE:
-            cells = scratch.histogram
             n_filled = sum_column(table.sparse, scratch, column, codes, n_bins, n_lanes, rules.n_classes > 2)
         else:
             cells = growth.histograms[slot][table.first_cell[u(column)] * QUAD :]
-            n_filled = list_filled(cells, n_bins, scratch.filled)
-        if n_filled > 2 or (n_filled == 2 and _has_rows_to_spare(cells, scratch.filled, n_lanes, rules.min_rows_leaf)):
-            _try_column(growth, scratch, node, best, column, rank, cells, n_filled, n_outputs, n_lanes)
-        if slot == NONE:
-            clear_column(scratch, n_filled, n_lanes)
+            n_filled = read_column(cells, n_bins, scratch)
+        # Sparse data has very many columns of two values, most too lopsided to split.
+        if n_filled > 2 or (
+            n_filled == 2 and rules.min_rows_leaf <= scratch.running[COUNT] <= n_rows - rules.min_rows_leaf
+        ):
+            _try_column(growth, scratch, node, best, column, rank, n_filled, n_outputs, n_lanes)
         # Past the usual draws any split will do, and all splits of two rows are the same.
         if info[best].gain > -np.inf and (first_rank > 0 or n_rows == 2):
             break
-
-
-@inlined
-def _has_rows_to_spare(cells: Floats, filled: Ints, n_lanes: int, min_rows: int) -> bool:
-    """A quick refusal for columns of two values, of which sparse data has very many."""
-    return bool(min(cells[u(filled[0] * n_lanes)], cells[u(filled[1] * n_lanes)]) >= min_rows)
 
 
 @inlined
@@ -88,7 +82,6 @@ def _try_column(
     best: int,
     column: int,
     rank: int,
-    cells: Floats,
     n_filled: int,
     n_outputs: int,
     n_lanes: int,
@@ -97,16 +90,21 @@ def _try_column(
     is_categorical = column != OBLIQUE and growth.table.is_categorical[u(column)]
     if is_categorical:
         prior = rules.level_smoothing * nodes.totals[0, WEIGHT]
-        order_levels(cells, filled, n_filled, total, n_lanes, n_outputs, prior, scratch.gains)
+        order_levels(scratch, n_filled, n_lanes, n_outputs, prior)
     has_missing = not is_categorical and filled[0] == MISSING
     # The missing cell comes first, so it starts on the left. A second pass leaves it out, which puts it on the right.
     for skipped in range(2 if has_missing else 1):
-        accumulate(cells, filled, skipped, n_filled - 1, n_lanes, scratch.running)
+        if skipped:
+            leave_out_first(scratch.running, n_filled, n_lanes)
         first, stop = allowed_cuts(rules, scratch, skipped, n_filled - 1, n_lanes)
         if first >= stop:
             continue
+        code = NONE
         if rules.random_cuts:
-            first += int(uniform(rules.seed, node, rank, FOR_CUT) * (stop - first))
+            luck = uniform(rules.seed, node, rank, FOR_CUT)
+            code, first = (
+                (NONE, first + int(luck * (stop - first))) if is_categorical else random_cut(filled, first, stop, luck)
+            )
             stop = first + 1
         score_cuts(rules, scratch, first, stop, n_lanes, n_outputs)
         if len(rules.monotone) and column != OBLIQUE and rules.monotone[column]:
@@ -128,7 +126,8 @@ def _try_column(
         elif column == OBLIQUE:
             keep_plane(growth.table.centres, nodes.planes[best], scratch, filled[cut])
         else:
-            found.rule = rule_for_cut(filled, cut, skipped == 1 if has_missing else right_is_heavier)
+            code = middle_code(filled, cut) if code == NONE else code
+            found.rule = ordered_rule(code, skipped == 1 if has_missing else right_is_heavier)
 
 
 @inlined

@@ -77,7 +77,7 @@ class Workspace:
                 histogram=_zeroed(aligned(n_bins * n_lanes)),
                 flags=_zeroed(aligned(n_bins // 8 + 8)).view(np.uint8),
                 filled=np.empty(n_bins + 1, np.int64),
-                running=aligned(n_bins * n_lanes),
+                running=aligned((n_bins + 1) * n_lanes),
                 gains=np.empty(n_bins + 1),
                 words=np.empty(TILE_WORDS * BLOCK_PITCH, np.uint32),
                 projections=np.empty(n_rows * bool(plane_width)),
