@@ -42,6 +42,7 @@ class Catalogue:
 
     Attributes:
         failures: For each plugin that could not be loaded, why.
+        left_out: The installed plugins that ENSEMBLEKIT_PLUGINS doesn't allow.
     """
 
     def __init__(self) -> None:
@@ -49,6 +50,7 @@ class Catalogue:
         self.manager.add_hookspecs(Hooks)
         self.entries: list[Entry] = []
         self.failures: dict[str, str] = {}
+        self.left_out: list[str] = []
 
     def register(self, plugin: Any, package: str, version: str = "") -> None:
         """Add all of a plugin's parts, or raise and add none."""
@@ -58,12 +60,20 @@ class Catalogue:
                 f"{package} needs contract version {wanted!r}, and this ensemblekit has {CONTRACT_VERSION}."
             )
         _check_hook_names(self.manager, plugin, package)
-        self.manager.register(plugin, f"{package} {id(plugin)}")
+        if self.manager.is_registered(plugin):
+            return
         try:
-            self.entries += [entry for kind in KINDS for entry in self._entries_of(plugin, kind, package, version)]
-        except Exception:
-            self.manager.unregister(plugin)
+            self.manager.register(plugin, f"{package} {id(plugin)}")
+            if not self.manager.get_hookcallers(plugin):
+                raise PluginError(f"{package} has no function with the decorator @ensemblekit.hookimpl in {plugin!r}.")
+            added = [entry for kind in KINDS for entry in self._entries_of(plugin, kind, package, version)]
+        except BaseException:
+            if self.manager.is_registered(plugin):
+                self.manager.unregister(plugin)
             raise
+        # A package replaces its own names, as when a notebook's cell runs again: no full name could tell them apart.
+        replaced = {(entry.kind, entry.full_name) for entry in added}
+        self.entries = [entry for entry in self.entries if (entry.kind, entry.full_name) not in replaced] + added
 
     def _entries_of(self, plugin: Any, kind: str, package: str, version: str) -> list[Entry]:
         hook = KINDS[kind][0]
@@ -73,6 +83,9 @@ class Catalogue:
                 provided = implementation.function()
                 if not isinstance(provided, Mapping) or not all(isinstance(name, str) for name in provided):
                     raise PluginError(f"{hook} of {package} must return a dict from names to parts, not {provided!r}.")
+                for name, provider in provided.items():
+                    if not isinstance(provider, Part) and not callable(provider):
+                        raise PluginError(f"{package}:{name} must be a part, a class or a function, not {provider!r}.")
                 entries += [Entry(kind, name, provider, package, version) for name, provider in provided.items()]
         return entries
 
@@ -103,6 +116,8 @@ class Catalogue:
         lines += [f"{name!r} is a {entry.kind}." for entry in self.entries if entry.name == name]
         lines.append(f"The choices are: {', '.join(known)}.")
         lines += [f"The plugin {package} failed to load: {reason}" for package, reason in self.failures.items()]
+        if self.left_out:
+            lines.append(f"ENSEMBLEKIT_PLUGINS leaves out {', '.join(self.left_out)}.")
         return " ".join(lines)
 
 

@@ -24,12 +24,14 @@ def register_installed(catalogue: Catalogue) -> None:
         (_normalised(point.dist.name), point) for point in metadata.entry_points(group="ensemblekit") if point.dist
     ]
     for package, point in sorted(points, key=lambda pair: (pair[0], pair[1].name)):
-        if allowed is None or {package, _normalised(point.name)} & allowed:
-            try:
-                catalogue.register(point.load(), package, point.dist.version if point.dist else "")
-            except Exception as error:
-                catalogue.failures[package] = f"{type(error).__name__}: {error}"
-                warnings.warn(f"The plugin {package} failed to load: {catalogue.failures[package]}", stacklevel=2)
+        if allowed is not None and not {package, _normalised(point.name)} & allowed:
+            catalogue.left_out.append(package)
+            continue
+        try:
+            catalogue.register(point.load(), package, point.dist.version if point.dist else "")
+        except (Exception, SystemExit) as error:
+            catalogue.failures[package] = f"{type(error).__name__}: {error}"
+            warnings.warn(f"The plugin {package} failed to load: {catalogue.failures[package]}", stacklevel=2)
 
 
 def _normalised(name: str) -> str:

@@ -71,3 +71,4 @@ KINDS: dict[str, tuple[str, type[Any]]] = {
     "recipe": ("ensemblekit_recipes", Learner),
     "member": ("ensemblekit_members", object),
 }
+PART_KINDS = tuple(kind for kind in KINDS if kind != "member")
