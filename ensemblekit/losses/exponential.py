@@ -22,6 +22,10 @@ class Exponential(Loss):
     """
 
     @property
+    def gives(self) -> frozenset[str]:
+        return frozenset({"curvature", "scores", "approximate_curvature"})
+
+    @property
     def needs(self) -> Mapping[str, str]:
         return {"task": "classification"}
 

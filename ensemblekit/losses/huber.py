@@ -24,7 +24,7 @@ class Huber(Loss):
 
     @property
     def gives(self) -> frozenset[str]:
-        return frozenset({"scores"})
+        return frozenset({"scores", "approximate_minimum"})
 
     @property
     def needs(self) -> Mapping[str, str]:

@@ -25,6 +25,10 @@ class Logistic(Loss):
     scope = "row"
 
     @property
+    def gives(self) -> frozenset[str]:
+        return frozenset({"curvature", "scores", "approximate_curvature"})
+
+    @property
     def needs(self) -> Mapping[str, str]:
         return {"task": "classification"}
 
