@@ -1,0 +1,3 @@
+from tests.distributions import install
+
+__all__ = ["install"]
