@@ -30,7 +30,8 @@ def test_the_table_shows_a_plugins_text_as_it_is(install):
     install("pack-a", loss_plugin("[red]mine", summary="In [/0, 1] and [bold]x :smile:"))
     install("pack-b", "raise ValueError('[/odd]')")
     result = run()
-    [row] = [line for line in result.stdout.splitlines() if "pack-a" in line]
-    cells = [cell.strip() for cell in row.split("│")[1:-1]]
-    assert cells == ["loss", "[red]mine", "pack-a", "1.0", "scale", "In [/0, 1] and [bold]x :smile:"]
+    shown = " ".join(result.stdout.split())
+    assert shown.startswith("ensemblekit ")
+    assert "pack-a 1.0 kind name" in shown
+    assert shown.endswith("loss [red]mine In [/0, 1] and [bold]x :smile: (scale)")
     assert result.stderr == "The plugin pack-b failed to load: ValueError: [/odd]\n"
