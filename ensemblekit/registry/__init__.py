@@ -15,7 +15,18 @@ from ensemblekit.registry.catalogue import Catalogue, Entry
 from ensemblekit.registry.discovery import register_built_ins, register_installed
 from ensemblekit.registry.hooks import KINDS, hookimpl
 
-__all__ = ["Entry", "entries", "failures", "find", "hookimpl", "isolated", "names", "register", "resolve"]
+__all__ = [
+    "Entry",
+    "entries",
+    "failures",
+    "find",
+    "hookimpl",
+    "isolated",
+    "names",
+    "register",
+    "resolve",
+    "temporarily",
+]
 
 #: What a recipe uses where it names no part.
 DEFAULT_STEP, DEFAULT_STAGEWISE_COMBINER, DEFAULT_PARALLEL_COMBINER = "line_search", "weighted_sum", "mean"
@@ -54,6 +65,19 @@ def isolated(installed: bool = False) -> Iterator[None]:
         yield
     finally:
         _catalogues.remove(catalogue)
+
+
+@contextmanager
+def temporarily(plugin: Any, package: str) -> Iterator[None]:
+    """Within this block the registry also has this plugin, which must not be registered already."""
+    catalogue = _current()
+    before = catalogue.entries
+    catalogue.register(plugin, package)
+    try:
+        yield
+    finally:
+        catalogue.entries = before
+        catalogue.manager.unregister(plugin)
 
 
 def entries(kind: str | None = None) -> list[Entry]:

@@ -1,6 +1,6 @@
 """Choosing problems that suit a part, and a recipe to put it in."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from attrs import evolve
@@ -40,7 +40,7 @@ def _standard_problems(part: Any) -> list[Problem]:
     return [problem for problem in problems if part.needs.get("task") in {None, *task_setting(problem.task).gives}]
 
 
-def _first_fit(recipes: Iterator[Recipe] | Sequence[Recipe], problem: Problem) -> Recipe:
+def _first_fit(recipes: Iterable[Recipe], problem: Problem) -> Recipe:
     refusals = []
     for recipe in recipes:
         try:
@@ -60,8 +60,9 @@ def _hosts(part: Any, task: Task) -> Iterator[Recipe]:
     loss = Logistic() if task.n_classes else Squared()
     boosting = Stagewise(learner=PerOutput(tree), loss=loss, step=LineSearch(), learning_rate=0.5)
     stagewise = [boosting, evolve(boosting, sampler=Reweight()), ADABOOST, ensemblekit_recipes()["adaboost_r2"]]
-    bagging: Any = evolve(BAGGING, learner=tree)
+    bagging = evolve(BAGGING, learner=tree)
+    hosts: list[Any] = [*stagewise, bagging] if part.kind == "learner" else [bagging, *stagewise]
     changes = {"learner": evolve(tree, criterion=part)} if part.kind == "criterion" else {part.kind: part}
-    for host in [*stagewise, bagging] if part.kind == "learner" else [bagging, *stagewise]:
+    for host in hosts:
         if all(hasattr(host, slot) for slot in changes):
             yield evolve(host, n_estimators=N_MEMBERS, **changes)

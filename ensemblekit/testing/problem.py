@@ -43,7 +43,7 @@ class Problem:
     y: Floats = field(converter=_floats)
     n_classes: int = field(default=0, kw_only=True)
     weight: Floats = field(converter=_floats, kw_only=True)
-    side: SideData = field(factory=dict, converter=_arrays, kw_only=True)
+    side: SideData = field(factory=SideData, converter=_arrays, kw_only=True)
 
     @weight.default
     def _equal_weights(self) -> Floats:

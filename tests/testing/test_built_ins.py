@@ -15,10 +15,14 @@ with registry.isolated():
         repr(part): evolve(part, n_estimators=3) if isinstance(part, Recipe) else part
         for part in (entry.create() for entry in registry.entries() if entry.kind != "member")
     }
-OTHERS = [Quantile([0.1, 0.9]), Huber(delta=1.0), ScikitLearn(Ridge()), ScikitLearn(LogisticRegression())]
+OTHERS = [Quantile([0.1, 0.9]), Huber(delta=1.0)]
+# A model file can't hold a scikit-learn estimator.
+WRAPPERS = [ScikitLearn(Ridge()), ScikitLearn(LogisticRegression())]
 
 
-@pytest.mark.parametrize("check", checks_for(*NAMED.values(), *OTHERS), ids=str)
+@pytest.mark.parametrize(
+    "check", checks_for(*NAMED.values(), *OTHERS) + checks_for(*WRAPPERS, skip=["saving"]), ids=str
+)
 def test_built_in(check):
     check()
 

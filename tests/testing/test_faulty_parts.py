@@ -118,6 +118,7 @@ FAULTS = [
     ("determinism", Parallel(learner="stump", sampler=UNSEEDED, n_estimators=2), "context.rng"),
     ("pickling", FunctionLoss(lambda y, scores: scores - y), "pickle"),
     ("pickling", Forgetful(), "unpickled model differs"),
+    ("saving", Average(), "ensemblekit_members"),
     # Losses
     ("shapes", variant(Squared, gradient=lambda _, y, s, c: (s - y).T), "gradient .* has shape"),
     ("shapes", variant(Squared, value=lambda _, y, s, c: ((s - y) ** 2).sum()), "value has shape"),
@@ -158,7 +159,7 @@ FAULTS = [
     # Samplers
     ("shapes", sampler(lambda sample, _: sample.rows), "must return a Sample"),
     ("shapes", sampler(lambda sample, _: sample.with_rows([0, 1], held_out=[1])), "also in the bag"),
-    ("shapes", sampler(lambda sample, _: evolve(sample, weight=-sample.weight)), "at least 0"),
+    ("shapes", sampler(lambda sample, _: evolve(sample, weight=-sample.weight)), "wrong shape or range"),
     ("shapes", sampler(shuffle_in_place), "must not change its inputs"),
     ("chaining", sampler(lambda sample, _: sample.with_rows(np.arange(9))), "brings back rows"),
     ("chaining", sampler(lambda sample, _: sample.with_columns([0, 1])), "brings back columns"),

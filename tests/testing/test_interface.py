@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from attrs import evolve
 
-from ensemblekit import DataError, Loss, RecipeError, Stagewise
-from ensemblekit.losses import Poisson, Squared
+from ensemblekit import DataError, Loss, RecipeError, Stagewise, registry
+from ensemblekit.losses import FunctionLoss, Poisson, Squared
 from ensemblekit.samplers import Bootstrap
 from ensemblekit.steps import Constant, Newton
 from ensemblekit.testing import ConformanceError, Problem, check_part, checks_for, make_problem
@@ -13,6 +13,9 @@ from tests.processes import run_python
 class Doubled(Squared):
     def gradient(self, y, scores, context):
         return 2 * (scores - y)
+
+    def derivatives(self, y, scores, context):
+        return scores - y, 1.0
 
 
 class Costly(Loss):
@@ -37,19 +40,25 @@ class NeedsSpecial(Constant):
 
 def test_check_part_lists_every_failure_that_is_not_skipped():
     with pytest.raises(ConformanceError) as failure:
-        check_part(Doubled(), skip=["saving"])
-    assert [line.split("'")[1] for line in str(failure.value).splitlines()] == ["gradient", "curvature"]
+        check_part(Doubled(), skip=["curvature"])
+    assert [line.split("'")[1] for line in str(failure.value).splitlines()] == ["gradient", "fast_paths"]
 
 
 def test_side_data_comes_from_the_callers_problem():
     with pytest.raises(ConformanceError, match="needs 'cost'"):
-        check_part(Costly(), skip=["saving"])
-    check_part(Costly(), problems=evolve(make_problem(), side={"cost": np.linspace(1, 2, 120)}), skip=["saving"])
+        check_part(Costly())
+    check_part(Costly(), problems=evolve(make_problem(), side={"cost": np.linspace(1, 2, 120)}))
+
+
+def test_checking_leaves_the_registry_as_it_was():
+    before = registry.entries()
+    check_part(FunctionLoss(lambda y, scores: scores - y), problems=make_problem(), skip=["pickling"])
+    assert registry.entries() == before
 
 
 def test_a_part_with_unusual_needs_takes_the_callers_recipe():
     with pytest.raises(ConformanceError, match="Pass recipe="):
-        check_part(NeedsSpecial(), skip=["saving"])
+        check_part(NeedsSpecial())
     recipe = Stagewise(learner="stump", loss=Special(), step=NeedsSpecial(), n_estimators=3)
     check_part(NeedsSpecial(), recipe=recipe, problems=make_problem(), skip=["saving"])
 

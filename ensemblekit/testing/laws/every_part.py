@@ -1,13 +1,20 @@
 """Laws for parts of every kind, and for recipes."""
 
 import pickle
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from types import SimpleNamespace
 from typing import get_args
 
 import attrs
 import numpy as np
 
-from ensemblekit.contracts.part import Scope
+from ensemblekit import registry
+from ensemblekit.contracts.part import Part, Scope
+from ensemblekit.orchestration import Recipe
 from ensemblekit.registry.hooks import KINDS
+from ensemblekit.storage import load, save
 from ensemblekit.testing.case import Case, Law, require, require_close
 
 
@@ -40,4 +47,19 @@ def pickling(case: Case) -> None:
     require_close(case.predict(refitted), expected, "the unpickled part fits another model", 0)
 
 
-IN_A_MODEL: list[Law] = [fitting, determinism, pickling]
+def saving(case: Case) -> None:
+    with _registered(case.part), TemporaryDirectory() as folder:
+        model, path = case.fit(), Path(folder, "model")
+        save(model, path)
+        require_close(case.predict(load(path)), case.predict(model), "a saved and loaded model differs", 0)
+
+
+def _registered(part: Part) -> AbstractContextManager[None]:
+    """A file refers to parts by name, so one that has none yet is lent one."""
+    if isinstance(part, Recipe) or any(entry.provider is type(part) for entry in registry.entries(part.kind)):
+        return nullcontext()
+    plugin = SimpleNamespace(**{KINDS[part.kind][0]: registry.hookimpl(lambda: {"part": part})})
+    return registry.temporarily(plugin, "part-under-test")
+
+
+IN_A_MODEL: list[Law] = [fitting, determinism, pickling, saving]

@@ -10,7 +10,6 @@ from ensemblekit.testing.problem import Problem
 
 def shapes(case: Case) -> None:
     drawn = _draw(case, case.sample())
-    require(np.isfinite(drawn.weight).all() and drawn.weight.min() >= 0, "weights must be finite and at least 0")
     require(not np.isin(drawn.held_out, drawn.rows).any(), "some held-out rows are also in the bag")
 
 
