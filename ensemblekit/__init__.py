@@ -33,6 +33,15 @@ from ensemblekit.estimators.gradient_boosting import GradientBoostingClassifier,
 from ensemblekit.estimators.mixed import StackingClassifier, StackingRegressor, VotingClassifier, VotingRegressor
 from ensemblekit.orchestration import EarlyStopping, Parallel, Progress, Stagewise
 from ensemblekit.registry import hookimpl
+from ensemblekit.storage import (
+    ModelFileError,
+    load,
+    recipe_from_data,
+    recipe_from_toml,
+    recipe_to_data,
+    recipe_to_toml,
+    save,
+)
 
 __version__ = "0.1.0"
 
@@ -58,6 +67,7 @@ __all__ = [
     "Link",
     "Loss",
     "Member",
+    "ModelFileError",
     "Move",
     "Parallel",
     "PluginError",
@@ -75,5 +85,11 @@ __all__ = [
     "VotingClassifier",
     "VotingRegressor",
     "hookimpl",
+    "load",
+    "recipe_from_data",
+    "recipe_from_toml",
+    "recipe_to_data",
+    "recipe_to_toml",
     "registry",
+    "save",
 ]

@@ -5,7 +5,9 @@ from attrs import evolve, frozen
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from ensemblekit import registry
-from ensemblekit.contracts import Combiner, Context, Features, Floats, Member, RecipeError, Sample, part_field
+from ensemblekit.contracts import Combiner, Context, Features, Floats, Link, Member, RecipeError, Sample, part_field
+
+IMPOSSIBLE = -1e300  # the score of a class that no held-out row had
 
 
 @frozen(repr=False)
@@ -34,13 +36,14 @@ class Stack(Combiner):
         if self.learner is None and not sample.n_classes:  # so that the ridge penalty doesn't depend on the units
             centre = float(context.mean(outputs.mean(axis=(0, 2))))
             scale = float(np.sqrt(context.mean(((outputs - centre) ** 2).mean(axis=(0, 2))))) or 1.0
-        default = LogisticRegression(max_iter=1000) if sample.n_classes else Ridge()
-        learner = registry.resolve("learner", default if self.learner is None else self.learner)
         features = _side_by_side((outputs - centre) / scale, skipped, sample.features.weight)
+        sample = evolve(sample, features=features, allowed_columns=None)
+        if self.learner is None:
+            return Stacked(_logistic(sample) if sample.n_classes else _ridge(sample), skipped, centre, scale)
+        learner = registry.resolve("learner", self.learner)
         context = evolve(context, task=evolve(context.task, has_offset=False))
         learner.prepare(features, context)
-        member = learner.fit(evolve(sample, features=features, allowed_columns=None), context)
-        return Stacked(member.detached(), skipped, centre, scale)
+        return Stacked(learner.fit(sample, context).detached(), skipped, centre, scale)
 
 
 @frozen(eq=False, repr=False)
@@ -58,6 +61,45 @@ class Stacked(Combiner):
 
     def combine(self, outputs: Floats, weights: Floats) -> Floats:
         return self.member.outputs(_side_by_side((outputs - self.centre) / self.scale, self.skipped), outputs.shape[2])
+
+
+@frozen(eq=False)
+class Linear(Member):
+    """The default final model, as plain arrays so that it can be saved.
+
+    Attributes:
+        coefficients: (columns, outputs).
+        intercepts: (outputs,).
+        is_logistic: Whether the outputs are the softmax of the scores.
+    """
+
+    coefficients: Floats
+    intercepts: Floats
+    is_logistic: bool
+
+    def predict(self, features: Features) -> Floats:
+        scores = np.tile(self.intercepts, (len(features), 1))
+        # A matrix product would round differently with each batch size and BLAS.
+        for column, coefficients in zip(features.values.T, self.coefficients, strict=True):
+            scores += column[:, None] * coefficients
+        return Link("softmax")(scores) if self.is_logistic else scores
+
+
+def _logistic(sample: Sample) -> Linear:
+    X, y = sample.features.values[sample.rows], sample.target[sample.rows]
+    present = np.unique(y)
+    coefficients, intercepts = np.zeros((X.shape[1], sample.n_classes)), np.full(sample.n_classes, IMPOSSIBLE)
+    intercepts[present] = 0
+    if len(present) > 1:
+        model = LogisticRegression(max_iter=1000).fit(X, y, sample.bag_weight)
+        scored = present[-len(model.coef_) :]  # of two classes, only the second has a score
+        coefficients[:, scored], intercepts[scored] = model.coef_.T, model.intercept_
+    return Linear(coefficients, intercepts, True)
+
+
+def _ridge(sample: Sample) -> Linear:
+    model = Ridge().fit(sample.features.values[sample.rows], sample.response[sample.rows], sample.bag_weight)
+    return Linear(np.atleast_2d(model.coef_).T.copy(), np.atleast_1d(model.intercept_), False)
 
 
 def _side_by_side(outputs: Floats, skipped: int, weight: Floats | None = None) -> Features:

@@ -7,7 +7,7 @@ from importlib import import_module, metadata
 
 from ensemblekit.registry.catalogue import Catalogue
 
-BUILT_IN = ("learners", "losses", "samplers", "combiners", "steps", "criteria", "recipes")
+BUILT_IN = ("learners", "losses", "samplers", "combiners", "steps", "criteria", "recipes", "storage")
 
 
 def register_built_ins(catalogue: Catalogue) -> None:
