@@ -32,6 +32,20 @@ class Task:
         return self.n_classes or self.n_targets
 
 
+class Partition(NamedTuple):
+    """Rows divided into `size` sets, such as a tree's leaves; `ids` gives each row's set."""
+
+    ids: Ints
+    size: int
+
+    @classmethod
+    def of(cls, labels: Array) -> "Partition":
+        """A set for each distinct label, numbered in the order of their first rows."""
+        numbers: dict[Any, int] = {}
+        ids = np.array([numbers.setdefault(label, len(numbers)) for label in labels.tolist()], np.intp)
+        return cls(ids, len(numbers))
+
+
 class SideData(dict[str, Array]):
     def __missing__(self, name: str) -> Array:
         raise DataError(
@@ -39,12 +53,12 @@ class SideData(dict[str, Array]):
             f"Pass it as fit(X, y, {name}=...), and as {name}_val=... with validation data."
         )
 
-
-class Partition(NamedTuple):
-    """Rows divided into `size` sets, such as a tree's leaves; `ids` gives each row's set."""
-
-    ids: Ints
-    size: int
+    @cached_property
+    def groups(self) -> Partition:
+        """Kept here because the contexts of all rounds share their side data."""
+        if self["groups"].ndim != 1:
+            raise DataError(f"groups must be one label per row, not shape {self['groups'].shape}.")
+        return Partition.of(self["groups"])
 
 
 class Reductions(Protocol):
@@ -82,6 +96,11 @@ class Context:
     def rng(self) -> np.random.Generator:
         """The random generator of this round. It depends on the seed and the member, never on the thread."""
         return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(*self.path, self.round)))
+
+    @property
+    def groups(self) -> Partition:
+        """The rows divided by the `groups` given to `fit`, which may be text and in any order. Computed once."""
+        return (self.side if isinstance(self.side, SideData) else SideData(self.side)).groups
 
     def ensemble_rng(self) -> np.random.Generator:
         """A generator that starts alike in every round, for draws that the members must agree on."""
