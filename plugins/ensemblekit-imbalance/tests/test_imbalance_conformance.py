@@ -1,0 +1,11 @@
+import pytest
+
+from ensemblekit.testing import checks_for
+from ensemblekit_imbalance import BalancedBootstrap, Focal, Hellinger
+
+CHECKS = checks_for(BalancedBootstrap(), BalancedBootstrap(ratio=2, replace=False), Focal(), Focal(0.5), Hellinger())
+
+
+@pytest.mark.parametrize("check", CHECKS, ids=str)
+def test_conformance(check):
+    check()
