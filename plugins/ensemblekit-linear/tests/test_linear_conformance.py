@@ -1,0 +1,11 @@
+import pytest
+
+from ensemblekit.testing import checks_for
+from ensemblekit_linear import Linear, Spline, TrimmedMean
+
+CHECKS = checks_for(Linear(), Spline(), TrimmedMean())
+
+
+@pytest.mark.parametrize("check", CHECKS, ids=str)
+def test_conformance(check):
+    check()
