@@ -27,10 +27,11 @@ class Gaussian(Likelihood):
 
     def start(self, y: Array, scores: Floats, context: Context) -> Floats:
         errors = y[:, 0] - scores[:, 0]
-        mean = context.mean(errors)
+        precision = scale_of(scores) ** -2
+        mean = context.mean(errors * precision) / context.mean(precision)
         if context.max(errors) == -context.max(-errors):
             raise DataError(f"y is {errors[0]:g} in every row, so it has no spread to learn.")
-        return np.array([mean, np.log(context.mean((errors - mean) ** 2)) / 2])
+        return np.array([mean, np.log(context.mean(precision * (errors - mean) ** 2)) / 2])
 
     def log_likelihood(self, y: Array, scores: Floats) -> Floats:
         scale = scale_of(scores)

@@ -21,12 +21,15 @@ class Hellinger(Criterion):
     def gain(
         left_weight: float, left: Sequence[float], weight: float, total: Sequence[float], settings: Sequence[float]
     ) -> float:
-        least_overlap = 1.0
+        # The squared overlap is kept as a fraction, which leaves one root and no division for each class.
+        numerator = denominator = 1.0
+        unit = 1 / weight  # fourth powers of raw weights could overflow
         for k in range(1 if len(total) == 2 else len(total)):
-            rest, rest_left = weight - total[k], left_weight - left[k]
+            own, own_left = total[k] * unit, left[k] * unit
+            rest, rest_left = 1 - own, left_weight * unit - own_left
             # Rounding can leave an empty side slightly negative.
-            on_left = math.sqrt(max(left[k] * rest_left, 0.0))
-            on_right = math.sqrt(max((total[k] - left[k]) * (rest - rest_left), 0.0))
-            if total[k] * rest > 0:
-                least_overlap = min(least_overlap, (on_left + on_right) / math.sqrt(total[k] * rest))
-        return weight * (1 - least_overlap)
+            on_left, on_right = max(own_left * rest_left, 0.0), max((own - own_left) * (rest - rest_left), 0.0)
+            overlap, most = on_left + on_right + 2 * math.sqrt(on_left * on_right), own * rest
+            is_least = overlap * denominator < numerator * most
+            numerator, denominator = (overlap, most) if is_least else (numerator, denominator)
+        return weight * (1 - math.sqrt(numerator / denominator))

@@ -3,7 +3,7 @@ from collections.abc import Mapping
 import numpy as np
 from attrs import field, frozen
 
-from ensemblekit.contracts import Array, Context, DataError, Floats, Loss, Task, integer, one_of
+from ensemblekit.contracts import Array, Context, DataError, Floats, Loss, Partition, Task, integer, one_of
 from ensemblekit_ranking.metric import discounts, gains_of, ndcg_by_query
 from ensemblekit_ranking.pairs import add_lambdas
 
@@ -50,6 +50,12 @@ class LambdaRank(Loss):
     def max_step(self, task: Task) -> float:
         """Differences of scores are log-odds."""
         return 10.0
+
+    def best_shift(self, y: Array, scores: Floats, column: int, leaves: Partition, context: Context) -> Floats:
+        """One Newton step, as in LambdaMART. Pairs span leaves, so no leaf has a minimum of its own."""
+        gradient, curvature = (context.sum(values[:, 0], leaves) for values in self.derivatives(y, scores, context))
+        shifts: Floats = np.divide(-gradient, curvature, out=np.zeros(leaves.size), where=curvature > 0)
+        return shifts.clip(-self.max_step(context.task), self.max_step(context.task))
 
     def value(self, y: Array, scores: Floats, context: Context) -> Floats:
         """Each query's shortfall is spread over its rows, so that the mean over rows is the mean over queries."""
