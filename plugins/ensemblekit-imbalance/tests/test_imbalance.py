@@ -74,9 +74,9 @@ def test_boosting_with_focal_loss_matches_log_loss_in_accuracy():
     assert focal > plain - 0.03
 
 
-def hellinger_distance(is_left, is_rare):
+def squared_overlap(is_left, is_rare):
     rare, common = (np.array([is_left[own].mean(), 1 - is_left[own].mean()]) for own in (is_rare, ~is_rare))
-    return np.linalg.norm(np.sqrt(rare) - np.sqrt(common))
+    return np.sqrt(rare * common).sum() ** 2
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
@@ -85,7 +85,7 @@ def test_a_hellinger_stump_takes_the_cut_that_a_full_search_finds(n_classes):
     labels = rng.choice(n_classes, 300, p=[0.9, 0.1] if n_classes == 2 else [0.7, 0.2, 0.1])
     table = (rng.normal(size=(300, 3)) + labels[:, None] * [0.5, 1, 0.2]).round(1)
     cuts = [column <= cut for column in table.T for cut in np.unique(column)[:-1]]
-    best = max(cuts, key=lambda is_left: max(hellinger_distance(is_left, labels == k) for k in range(n_classes)))
+    best = min(cuts, key=lambda is_left: sum(squared_overlap(is_left, labels == k) for k in range(n_classes)))
     model = EnsembleClassifier(Parallel(learner=Stump(criterion="hellinger"), n_estimators=1)).fit(table, labels)
     shares = model.predict_proba(table)[:, 0]
     np.testing.assert_array_equal(shares == shares[best][0], best)
