@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 from attrs import evolve
-from ensemblekit.testing import Problem
 from ensemblekit_distributions import SURVIVAL_BOOSTING, SurvivalTime, log_likelihood
 from scipy import stats
 
-from ensemblekit import DataError, EnsembleRegressor, RecipeError
+from ensemblekit import DataError, EnsembleRegressor, RecipeError, load, save
+from ensemblekit.testing import Problem
 
 #: SciPy's distribution for a time of exp(location) and a scale.
 ORACLES = {
@@ -105,3 +105,13 @@ def test_an_offset_is_refused_where_it_would_shift_the_scale():
 def test_log_likelihood_refuses_other_models():
     with pytest.raises(RecipeError, match="'gaussian' or 'survival_time'"):
         log_likelihood(EnsembleRegressor("bagging").fit(CORNERS, range(4)), CORNERS, range(4))
+
+
+@pytest.mark.parametrize(("loss", "columns"), [("gaussian", 0), (SurvivalTime("weibull"), slice(None))])
+def test_a_saved_model_predicts_alike(loss, columns, tmp_path):
+    X, y = corners(200), censored("weibull", 25, 0.6, 200)[:, columns]
+    model = EnsembleRegressor(evolve(SURVIVAL_BOOSTING, loss=loss, n_estimators=5), random_state=0).fit(X, y)
+    save(model, tmp_path / "model")
+    loaded = load(tmp_path / "model")
+    np.testing.assert_array_equal(loaded.predict(X), model.predict(X))
+    assert log_likelihood(loaded, X, y) == log_likelihood(model, X, y)

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 from attrs import evolve
+from ensemblekit_distributions import Gaussian, SurvivalTime
 
 from ensemblekit.testing import checks_for, make_problem
-from ensemblekit_distributions import Gaussian, SurvivalTime
 
 CENSORED = evolve(make_problem(), y=np.column_stack([make_problem().y, np.arange(120) % 3 > 0]))
 SURVIVAL = SurvivalTime(), SurvivalTime("weibull"), SurvivalTime("loglogistic"), SurvivalTime(scale=0.7)

@@ -1,16 +1,16 @@
 import numpy as np
 import pytest
 from attrs import evolve
-from ensemblekit.testing import Problem
 from ensemblekit_imbalance import BalancedBootstrap, Focal, Hellinger
 from scipy.special import softmax
 from sklearn.datasets import make_classification
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import GridSearchCV
 
-from ensemblekit import EnsembleClassifier, EnsembleRegressor, Parallel, RecipeError, registry
+from ensemblekit import EnsembleClassifier, EnsembleRegressor, Parallel, RecipeError, Stagewise, load, registry, save
 from ensemblekit.learners import Stump
 from ensemblekit.losses import Logistic
+from ensemblekit.testing import Problem
 
 X, y = make_classification(6000, 8, n_informative=5, weights=[0.95], class_sep=0.8, random_state=0)
 TRAIN, TEST = slice(2000), slice(2000, None)
@@ -121,3 +121,12 @@ def test_plugin_parts_work_in_a_grid_search_across_processes():
     grid = {"recipe__sampler__ratio": [20, 1]}
     search = GridSearchCV(EnsembleClassifier(recipe, random_state=0), grid, scoring="balanced_accuracy", cv=2, n_jobs=2)
     assert search.fit(X[TRAIN], y[TRAIN]).best_params_ == {"recipe__sampler__ratio": 1}
+
+
+@pytest.mark.parametrize(
+    "recipe", [*RECIPES, Stagewise(learner="stump", loss=Focal(1.5)), Parallel(learner=Stump(criterion=Hellinger()))]
+)
+def test_a_saved_model_predicts_alike(recipe, tmp_path):
+    model = EnsembleClassifier(recipe, random_state=0).set_params(recipe__n_estimators=3).fit(X[TRAIN], y[TRAIN])
+    save(model, tmp_path / "model")
+    np.testing.assert_array_equal(load(tmp_path / "model").predict_proba(X), model.predict_proba(X))

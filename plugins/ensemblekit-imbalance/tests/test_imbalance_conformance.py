@@ -1,7 +1,7 @@
 import pytest
+from ensemblekit_imbalance import BalancedBootstrap, Focal, Hellinger
 
 from ensemblekit.testing import checks_for
-from ensemblekit_imbalance import BalancedBootstrap, Focal, Hellinger
 
 CHECKS = checks_for(BalancedBootstrap(), BalancedBootstrap(ratio=2, replace=False), Focal(), Focal(0.5), Hellinger())
 

@@ -2,12 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from attrs import evolve
-from ensemblekit.testing import Problem
 from ensemblekit_linear import Linear, Spline, TrimmedMean, summary
 from scipy import sparse, stats
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
-from ensemblekit import EnsembleClassifier, EnsembleRegressor, Parallel, RecipeError, Stagewise, registry
+from ensemblekit import EnsembleClassifier, EnsembleRegressor, Parallel, RecipeError, Stagewise, load, registry, save
+from ensemblekit.testing import Problem
 
 
 def boosting(learner, rounds, rate=1.0, **others):
@@ -124,3 +124,19 @@ def test_the_trimmed_mean_is_scipy_s_with_weights_as_repeats(rng):
     outputs, weights = rng.standard_cauchy((8, 30, 2)), np.array([1, 2, 3, 4, 4, 3, 2, 1])
     expected = stats.trim_mean(np.repeat(outputs, weights, axis=0), 0.2)
     np.testing.assert_allclose(TrimmedMean(0.2).combine(outputs, weights / 7), expected)
+
+
+@pytest.mark.parametrize("learner", ["linear", Spline(df=5)])
+@pytest.mark.parametrize("combiner", ["mean", TrimmedMean(0.2)])
+def test_a_saved_model_predicts_alike(messy, learner, combiner, tmp_path):
+    (X, y), boosted = messy, boosting(learner, 10).recipe
+    bagged = Parallel(learner=boosted, sampler="bootstrap", combiner=combiner, n_estimators=3)
+    model = EnsembleRegressor(bagged, random_state=0).fit(X, y)
+    save(model, tmp_path / "model")
+    np.testing.assert_array_equal(load(tmp_path / "model").predict(X), model.predict(X))
+
+
+def test_a_saved_model_has_the_same_summary(messy, tmp_path):
+    model = boosting("linear", 10).fit(*messy)
+    save(model, tmp_path / "model")
+    assert summary(load(tmp_path / "model")).coefficients == summary(model).coefficients

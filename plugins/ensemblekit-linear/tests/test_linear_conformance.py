@@ -1,7 +1,7 @@
 import pytest
+from ensemblekit_linear import Linear, Spline, TrimmedMean
 
 from ensemblekit.testing import checks_for
-from ensemblekit_linear import Linear, Spline, TrimmedMean
 
 CHECKS = checks_for(Linear(), Spline(), TrimmedMean())
 

@@ -3,11 +3,11 @@ from itertools import permutations
 import numpy as np
 import pytest
 from attrs import evolve
-from ensemblekit.testing import Problem
 from ensemblekit_ranking import LAMBDAMART, LambdaRank, PerQuery, ndcg
 from sklearn.metrics import ndcg_score
 
-from ensemblekit import DataError, EarlyStopping, EnsembleRegressor
+from ensemblekit import DataError, EarlyStopping, EnsembleRegressor, load, save
+from ensemblekit.testing import Problem
 
 SMALL = evolve(LAMBDAMART, n_estimators=30)
 
@@ -121,3 +121,11 @@ def test_the_sampler_keeps_whole_queries_and_their_weight():
 def test_bad_targets_are_explained(y, groups, message):
     with pytest.raises(DataError, match=message):
         EnsembleRegressor("lambdamart").fit(np.eye(4), y, groups=groups and list(groups))
+
+
+def test_a_saved_model_predicts_alike(tmp_path):
+    X, y, groups = queries(40)
+    recipe = evolve(SMALL, loss=LambdaRank(k=3), sampler=["reweight", PerQuery(0.5)], early_stopping=True)
+    model = EnsembleRegressor(recipe, random_state=0).fit(X, y, groups=groups)
+    save(model, tmp_path / "model")
+    np.testing.assert_array_equal(load(tmp_path / "model").predict(X), model.predict(X))

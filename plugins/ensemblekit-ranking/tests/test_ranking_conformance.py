@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 from attrs import evolve
+from ensemblekit_ranking import LAMBDAMART, LambdaRank, PerQuery
 
 from ensemblekit.testing import checks_for, make_problem
-from ensemblekit_ranking import LAMBDAMART, LambdaRank, PerQuery
 
 GRADED = evolve(make_problem(), y=np.digitize(make_problem().y, [2.5, 4, 6]))
 CHECKS = checks_for(
