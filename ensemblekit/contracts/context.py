@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping
 from functools import cached_property
+from hashlib import blake2b
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-from attrs import evolve, field, frozen
+from attrs import field, frozen
 
 from ensemblekit.contracts.arrays import Array, Floats, Ints, Rows
 from ensemblekit.contracts.errors import DataError
+from ensemblekit.contracts.values import changed
 from ensemblekit.contracts.workers import Workers
 
 
@@ -69,7 +71,7 @@ class Reductions(Protocol):
     def quantile(self, values: Floats, weight: Floats, share: float, by: Partition) -> Floats: ...
 
 
-@frozen(eq=False, kw_only=True)
+@frozen(eq=False, kw_only=True, slots=False)
 class Context:
     """Read-only facts about one call. It may gain fields, so parts never build one themselves.
 
@@ -104,18 +106,23 @@ class Context:
         """The rows divided by the `groups` given to `fit`, which may be text and in any order. Computed once."""
         return (self.side if isinstance(self.side, SideData) else SideData(self.side)).groups
 
+    def draw_seed(self) -> int:
+        """A 63-bit seed for this round, for a generator of the part's own. It is much cheaper to make than `rng`."""
+        digest = blake2b(repr((self.seed, self.path, self.round)).encode(), digest_size=8).digest()
+        return int.from_bytes(digest) >> 1
+
     def ensemble_rng(self) -> np.random.Generator:
         """A generator that starts alike in every round, for draws that the members must agree on."""
         return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(*self.path, 2**32 - 1)))
 
     def nested(self, *branch: int, **changes: Any) -> "Context":
         """A context for work inside this round, with random draws of its own."""
-        return evolve(self, path=(*self.path, self.round, *branch), round=0, **changes)
+        return changed(self, path=(*self.path, self.round, *branch), round=0, **changes)
 
     def take(self, rows: Rows, weight: Floats | None = None) -> "Context":
         """The context of a subset of the rows, optionally with other weights."""
         side = SideData({name: values[rows] for name, values in self.side.items()})
-        return evolve(self, side=side, weight=self.weight[rows] if weight is None else weight)
+        return changed(self, side=side, weight=self.weight[rows] if weight is None else weight)
 
     def sum(self, values: Array, by: Partition | None = None) -> Any:
         """The weighted sum of one value per row: a number, or an array with one for each set of `by`."""

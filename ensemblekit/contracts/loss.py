@@ -1,6 +1,7 @@
 """What are the gradient and the curvature at the working scores?"""
 
 from abc import ABC, abstractmethod
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -58,6 +59,11 @@ class Loss(Part, ABC):
         """How many scores a row has: by default one for two classes, and otherwise one per class or target."""
         return 1 if task.n_classes == 2 else task.n_outputs
 
+    @property
+    def predicts_target(self) -> bool:
+        """Whether several scores are estimates of as many target columns, rather than, say, a mean and a spread."""
+        return type(self).n_scores is Loss.n_scores
+
     def link(self, task: Task) -> Link:
         """How scores become predictions: by default they are log-odds, or the prediction itself."""
         return Link("softmax" if task.n_classes else "identity")
@@ -104,9 +110,9 @@ class Loss(Part, ABC):
         return float(descend(slope, 1, limit)[0])
 
     def label_weight(
-        self, y: Array, scores: Floats, direction: Floats, mistakes: Partition, limit: float, context: Context
+        self, y: Array, scores: Floats, direction: Floats, error: float, limit: float, context: Context
     ) -> float:
-        """`line_search` along a member that outputs label codes. `mistakes` is 1 where it is wrong."""
+        """`line_search` along a member that outputs label codes. `error` is the gradient's share on its mistakes."""
         return self.line_search(y, scores, direction, limit, context)
 
     def checked_gradient(self, y: Array, scores: Floats, context: Context) -> Floats:
@@ -122,15 +128,23 @@ class Loss(Part, ABC):
         return array
 
 
+@cache
 def label_codes(n_classes: int, n_scores: int) -> Floats:
     """(classes, scores): the scores that stand for each label. They are ±1 for one score, and otherwise sum to 0."""
-    if n_scores == 1:
-        return np.array([[-1.0], [1.0]])
-    return np.where(np.eye(n_classes, dtype=bool), 1.0, -1 / (n_classes - 1))
+    codes = np.array([[-1.0], [1.0]]) if n_scores == 1 else np.where(np.eye(n_classes), 1.0, -1 / (n_classes - 1))
+    codes.setflags(write=False)
+    return codes
 
 
 def true_class_score(y: Ints, scores: Floats) -> Floats:
     """(rows,): each row's score for its own class. A single score counts for class 1 and against class 0."""
-    labels = y.reshape(len(y), 1)
-    own: Floats = scores * (2.0 * labels - 1) if scores.shape[1] == 1 else np.take_along_axis(scores, labels, axis=1)
-    return own[:, 0]
+    labels = y.reshape(len(y))
+    if scores.shape[1] == 1:
+        return scores[:, 0] * label_codes(2, 1)[:, 0].take(labels)
+    own: Floats = scores[np.arange(len(y)), labels]
+    return own
+
+
+def class_pull(y: Ints, descent: Floats) -> Floats:
+    """(rows,): how hard a gradient pulls each row towards its own class."""
+    return np.abs(descent[:, 0] if descent.shape[1] == 1 else true_class_score(y, descent))

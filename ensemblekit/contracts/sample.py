@@ -1,14 +1,16 @@
 """What samplers transform and learners fit."""
 
+import sys
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from attrs import evolve, frozen
+from attrs import frozen
 
 from ensemblekit.contracts.arrays import Array, Floats, Ints
 from ensemblekit.contracts.errors import PluginError
 from ensemblekit.contracts.features import Features
+from ensemblekit.contracts.values import changed
 
 
 class Bag(NamedTuple):
@@ -25,7 +27,7 @@ class Bag(NamedTuple):
     weight: Floats
 
 
-@frozen(eq=False, kw_only=True)
+@frozen(eq=False, kw_only=True, slots=False)
 class Sample:
     """A weighted selection of rows and columns, with a response to fit.
 
@@ -59,12 +61,18 @@ class Sample:
     @cached_property
     def rows(self) -> Ints:
         """The rows in the bag, each once, in order."""
-        return np.arange(len(self.target)) if self.counts is None else np.flatnonzero(self.counts > 0)
+        rows = np.arange(len(self.target)) if self.counts is None else (self.counts > 0).nonzero()[0]
+        rows.setflags(write=False)
+        return rows
 
     @property
     def columns(self) -> Ints:
         """The columns that the learner may use, in order."""
         return np.arange(self.features.n_columns) if self.allowed_columns is None else self.allowed_columns
+
+    @property
+    def n_columns(self) -> int:
+        return int(self.features.n_columns) if self.allowed_columns is None else len(self.allowed_columns)
 
     @property
     def held_out(self) -> Ints:
@@ -88,7 +96,7 @@ class Sample:
         """The width of the response, and so of the member's output."""
         if self.descent is not None:
             return int(self.descent.shape[1])
-        return self.n_classes or int(np.prod(self.target.shape[1:]))
+        return self.n_classes or self.target.size // len(self.target)
 
     @property
     def response(self) -> Floats:
@@ -114,35 +122,21 @@ class Sample:
 
     def is_consistent(self, trusted: "Sample | None" = None) -> bool:
         """Whether the arrays have the shapes and ranges that kernels rely on. Those of `trusted` aren't read."""
-        n_rows = len(self.features)
-        by_row = (self.target, self.weight, self.descent, self.curvature, self.counts, self.factor)
-        if any(values is not None and len(values) != n_rows for values in by_row) or self.weight.ndim != 2:
-            return False
-        known = (
-            ()
-            if trusted is None
-            else (
-                trusted.target,
-                trusted.weight,
-                trusted.descent,
-                trusted.curvature,
-                trusted.counts,
-                trusted.allowed_columns,
-            )
-        )
-        ranges = [
-            (self.target, 0 if self.n_classes else -np.inf, self.n_classes or np.inf),
-            (self.descent, -np.inf, np.inf),
-            (self.allowed_columns, 0, self.features.n_columns),
-            *((values, 0, np.inf) for values in (self.weight, self.curvature, self.counts)),
-        ]
-        return all(
-            values is None
-            or not values.size
-            or any(values is other for other in known)
-            or (-np.inf < values.min() >= low and values.max() < high)
-            for values, low, high in ranges
-        )
+        known = set() if trusted is None else set(map(id, vars(trusted).values()))
+        n_rows, least = len(self.features), -sys.float_info.max
+        for values, length, low, high in (
+            (self.target, n_rows, 0 if self.n_classes else least, self.n_classes or np.inf),
+            (self.weight, n_rows, 0, np.inf),
+            (self.descent, n_rows, least, np.inf),
+            (self.curvature, n_rows, 0, np.inf),
+            (self.counts, n_rows, 0, np.inf),
+            (self.allowed_columns, None, 0, self.features.n_columns),
+        ):
+            if values is None:
+                continue
+            if length not in (None, len(values)) or not (id(values) in known or _is_within(values, low, high)):
+                return False
+        return self.weight.ndim == 2
 
     def bag(self) -> Bag:
         """The drawn rows and columns as plain arrays."""
@@ -155,18 +149,18 @@ class Sample:
         n_rows = len(self.target)
         counts = np.bincount(_numbers(rows, n_rows, "row"), minlength=n_rows)
         reserved = self.reserved_rows if held_out is None else _numbers(held_out, n_rows, "held-out row")
-        return evolve(self, counts=counts, reserved_rows=reserved)
+        return changed(self, counts=counts, reserved_rows=reserved)
 
     def with_counts(self, counts: Any) -> "Sample":
         """Make the bag from a count, or a boolean, for every row."""
         counts = np.asarray(counts)
         if counts.shape != (len(self.target),) or counts.dtype.kind not in "iub" or counts.min() < 0:
             raise PluginError(f"counts must be {len(self.target)} integers of at least 0")
-        return evolve(self, counts=counts.astype(np.int64, copy=False))
+        return changed(self, counts=counts.astype(np.int64, copy=False))
 
     def with_columns(self, columns: Any) -> "Sample":
         """Allow only these column numbers."""
-        return evolve(self, allowed_columns=np.unique(_numbers(columns, self.features.n_columns, "column")))
+        return changed(self, allowed_columns=np.unique(_numbers(columns, self.features.n_columns, "column")))
 
     def copies(self) -> Ints:
         """The rows in the bag, each as often as it was drawn: the population for a further draw."""
@@ -180,7 +174,7 @@ class Sample:
         weight = self.weight * by_row
         curvature = weight if self.is_reweighted else _times(self.curvature, by_row)
         factor = by_row[:, 0] if self.factor is None else self.factor * by_row[:, 0]
-        return evolve(self, weight=weight, descent=_times(self.descent, by_row), curvature=curvature, factor=factor)
+        return changed(self, weight=weight, descent=_times(self.descent, by_row), curvature=curvature, factor=factor)
 
     def take(self, rows: Ints) -> "Sample":
         """A sample that has only these rows, each once, with its response as a plain target."""
@@ -193,12 +187,25 @@ class Sample:
 
     def output(self, index: int) -> "Sample":
         """The sample for fitting one output alone."""
+        if index not in self._outputs:  # kept, so that a member can tell that a step asks about its own arrays
+            self._outputs[index] = self._one_output(index)
+        return self._outputs[index]
+
+    @cached_property
+    def _outputs(self) -> "dict[int, Sample]":
+        return {}
+
+    def _one_output(self, index: int) -> "Sample":
         weight = _column(self.weight, index)
         curvature = None if self.curvature is None else _column(self.curvature, index)
         curvature = weight if self.is_reweighted else curvature
         if self.descent is not None:
-            return evolve(self, weight=weight, descent=_column(self.descent, index), curvature=curvature)
-        return evolve(self, weight=weight, target=np.ascontiguousarray(self.response[:, index]), n_classes=0)
+            return changed(self, weight=weight, descent=_column(self.descent, index), curvature=curvature)
+        return changed(self, weight=weight, target=np.ascontiguousarray(self.response[:, index]), n_classes=0)
+
+
+def _is_within(values: Array, low: float, high: float) -> bool:
+    return not values.size or bool(low <= values.min() and values.max() < high)
 
 
 def _times(values: Floats | None, factor: Floats) -> Floats | None:

@@ -24,7 +24,8 @@ def accepting(test: Callable[[Any], bool], allowed: str, *others: Any) -> Valida
 
 
 def is_number(value: Any, kind: type = Real) -> bool:
-    return isinstance(value, kind) and not isinstance(value, bool) and math.isfinite(value)  # type: ignore[arg-type]
+    is_plain = type(value) is int or (type(value) is float and kind is Real)  # far quicker than the abstract classes
+    return (is_plain or (isinstance(value, kind) and not isinstance(value, bool))) and -math.inf < value < math.inf
 
 
 def one_of(*choices: Any) -> Validator:
@@ -61,4 +62,7 @@ def share_or_count(*others: Any, least: int = 1) -> Validator:
 
 def size_of(share_or_count: float, total: int, rounding: Callable[[float], int] = int) -> int:
     """The count that a `share_or_count` parameter stands for; at least 1."""
-    return int(share_or_count) if isinstance(share_or_count, Integral) else max(1, rounding(share_or_count * total))
+    is_count = type(share_or_count) is int or (
+        type(share_or_count) is not float and isinstance(share_or_count, Integral)
+    )
+    return int(share_or_count) if is_count else max(1, rounding(share_or_count * total))

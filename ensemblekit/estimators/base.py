@@ -149,7 +149,7 @@ class BaseEnsemble(BaseEstimator):
                 f"No ensemble could be fitted: {outcome.ensemble.stop_reason}. Use a stronger learner or other columns."
             )
         fitted = {"recipe_": recipe, "ensemble_": outcome.ensemble, "schema_": schema, **target.attributes}
-        fitted |= self._judge(outcome, validation, target)
+        fitted |= self._judge(recipe, outcome, validation, target)
         for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
             delattr(self, name)
         self.__dict__.update(fitted)
@@ -216,7 +216,7 @@ class BaseEnsemble(BaseEstimator):
     def _read_target(self, given: Given, training: Target | None) -> Target:
         raise NotImplementedError
 
-    def _judge(self, outcome: Outcome, validation: Rowset | None, target: Target) -> dict[str, Any]:
+    def _judge(self, recipe: Recipe, outcome: Outcome, validation: Rowset | None, target: Target) -> dict[str, Any]:
         """Fitted attributes that come from rows which the members did not see."""
         raise NotImplementedError
 
@@ -259,6 +259,8 @@ class BaseEnsemble(BaseEstimator):
             raise RecipeError(
                 "An offset is added to a loss's scores, so it needs a Stagewise recipe, such as gradient boosting."
             )
+        if facts.task.has_offset and facts.task.n_classes > 2:
+            raise RecipeError("An offset to the scores of more than two classes would cancel out. Leave it out.")
         if self.oob_score and not (isinstance(recipe, Parallel) and recipe.sampler):
             raise RecipeError(
                 "oob_score needs a Parallel recipe whose sampler leaves rows out, such as bootstrap=True."

@@ -12,6 +12,7 @@ from ensemblekit.contracts.validators import is_number
 from ensemblekit.data.targets import check_classes, read_labels
 from ensemblekit.estimators.base import BaseEnsemble, Target, out_of_bag, weighted_metric
 from ensemblekit.estimators.inputs import Given
+from ensemblekit.orchestration import Recipe
 from ensemblekit.orchestration.run import Outcome, Rowset
 
 
@@ -106,7 +107,7 @@ class BaseClassifier(ClassifierMixin, BaseEnsemble):
             raise DataError("class_weight is zero for every class.")
         return factors
 
-    def _judge(self, outcome: Outcome, validation: Rowset | None, target: Target) -> dict[str, Any]:
+    def _judge(self, recipe: Recipe, outcome: Outcome, validation: Rowset | None, target: Target) -> dict[str, Any]:
         if not self.oob_score:
             return {}
         assert outcome.judged is not None and outcome.predictions is not None

@@ -15,7 +15,7 @@ from ensemblekit.data.targets import read_amounts, warn_of_column_vector
 from ensemblekit.estimators.base import BaseEnsemble, Target, out_of_bag, weighted_metric
 from ensemblekit.estimators.inputs import Given, thread_count
 from ensemblekit.estimators.intervals import Calibration
-from ensemblekit.orchestration import Parallel, Recipe
+from ensemblekit.orchestration import Parallel, Recipe, Stagewise
 from ensemblekit.orchestration.ensemble import ROWS_PER_BLOCK
 from ensemblekit.orchestration.run import Outcome, Rowset
 
@@ -65,9 +65,11 @@ class BaseRegressor(RegressorMixin, BaseEnsemble):
         target = self._read_target(Given.read(X, y, sample_weight, {}), None)
         scores = target.given.kept(self._scores(X))
         weight = np.ones(len(scores)) if target.given.weight is None else target.given.kept(target.given.weight)
-        calibration = _calibration(self.ensemble_.link(scores), target.values, weight)
+        calibration = _calibration(self.recipe_, self.ensemble_.link(scores), target.values, weight)
         if calibration is None:
-            raise DataError(f"y has {target.task.n_targets} columns, but the model predicts {scores.shape[1]}.")
+            raise DataError(
+                f"The model's {scores.shape[1]} outputs don't estimate the {target.task.n_targets} columns of y."
+            )
         self.calibration_ = calibration
         return self
 
@@ -115,12 +117,12 @@ class BaseRegressor(RegressorMixin, BaseEnsemble):
         is_sum = registry.resolve("combiner", recipe.combiner).divisor(np.ones(1)) is not None
         return is_sum and "leaves" in registry.resolve("learner", recipe.learner).gives
 
-    def _judge(self, outcome: Outcome, validation: Rowset | None, target: Target) -> dict[str, Any]:
+    def _judge(self, recipe: Recipe, outcome: Outcome, validation: Rowset | None, target: Target) -> dict[str, Any]:
         judged: Sample | None = validation.sample if validation else outcome.judged
         predictions = outcome.ensemble.predict(validation.sample.features) if validation else outcome.predictions
         fitted: dict[str, Any] = {"calibration_": None}
         if judged is not None and predictions is not None:
-            fitted["calibration_"] = _calibration(predictions, judged.target, judged.row_weight)
+            fitted["calibration_"] = _calibration(recipe, predictions, judged.target, judged.row_weight)
         if self.oob_score:
             assert outcome.judged is not None and outcome.predictions is not None
             everywhere, is_seen = out_of_bag(outcome, target.given)
@@ -135,12 +137,20 @@ class BaseRegressor(RegressorMixin, BaseEnsemble):
         return fitted
 
 
+def _predicts_target(recipe: Any) -> bool:
+    if isinstance(recipe, Stagewise):
+        return bool(registry.resolve("loss", recipe.loss).predicts_target)
+    learners = recipe.learner if isinstance(recipe, Parallel) else ()
+    listed = learners if isinstance(learners, tuple) else (learners,)
+    return all(_predicts_target(registry.resolve("learner", learner)) for learner in listed)
+
+
 def _flat(values: Floats) -> Floats:
     return values[:, 0] if values.shape[1] == 1 else values
 
 
-def _calibration(predictions: Floats, y: Floats, weight: Floats) -> Calibration | None:
+def _calibration(recipe: Recipe, predictions: Floats, y: Floats, weight: Floats) -> Calibration | None:
     y, is_seen = y.reshape(len(y), -1), ~np.isnan(predictions[:, 0])
-    if y.shape != predictions.shape or not is_seen.any():
+    if y.shape != predictions.shape or not is_seen.any() or (y.shape[1] > 1 and not _predicts_target(recipe)):
         return None
     return Calibration.learn(np.abs(y - predictions)[is_seen], weight[is_seen])

@@ -122,7 +122,7 @@ class Cart(Learner):
             leaf_penalty=self.leaf_penalty + self.ccp_alpha * total_weight,
             level_smoothing=self.category_smoothing,
             level_penalty=float(self.category_penalty),
-            tries=self._tries(len(sample.columns)),
+            tries=self._tries(sample.n_columns),
             random_cuts=self.splitter == "random",
             plane_size=self.combine_features or 0,
             monotone=monotone,

@@ -1,3 +1,4 @@
+import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -61,11 +62,11 @@ class Exponential(Loss):
         return np.clip((logs[1::2] - logs[::2]) / 2, -limit, limit)
 
     def label_weight(
-        self, y: Array, scores: Floats, direction: Floats, mistakes: Partition, limit: float, context: Context
+        self, y: Array, scores: Floats, direction: Floats, error: float, limit: float, context: Context
     ) -> float:
-        right, wrong = _log_sums(_log_loss(y, scores), mistakes, context)
         others = context.task.n_classes - 1
-        return float(min((right - wrong + np.log(others)) * others**2 / (others + 1), limit))
+        odds = max(1 - error, 1e-300) / max(error, 1e-300)
+        return min((math.log(odds) + math.log(others)) * others**2 / (others + 1), limit)
 
 
 def exp_in_range(logs: Floats, context: Context) -> Floats:
@@ -80,7 +81,7 @@ def _log_loss(y: Array, scores: Floats) -> Floats:
 
 
 def _log_sums(logs: Floats, by: Partition, context: Context) -> Floats:
-    """Each set has its own scale, so a weighted error never rounds to 0. An empty set gets a very low number."""
+    """Each set has its own scale, so a leaf of well-fitted rows keeps its digits. An empty set is very low."""
     tops = np.maximum(context.max(logs, by), -1e300)
     sums: Floats = tops + np.log(np.maximum(context.sum(exp_of(logs - tops.take(by.ids)), by), 1e-300))
     return sums

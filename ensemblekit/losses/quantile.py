@@ -44,6 +44,10 @@ class Quantile(Loss):
     def n_scores(self, task: Task) -> int:
         return int(np.size(self.quantile)) * task.n_targets
 
+    @property
+    def predicts_target(self) -> bool:
+        return bool(np.size(self.quantile) == 1)
+
     def link(self, task: Task) -> Link:
         return Link("sort" if np.size(self.quantile) > 1 else "identity")
 

@@ -8,6 +8,7 @@ from attrs import evolve
 
 from ensemblekit.contracts import Combiner, Context, Floats, Ints, Learner, Link, Member, Sampler, Workers
 from ensemblekit.contracts.folds import folds
+from ensemblekit.contracts.values import changed
 from ensemblekit.orchestration.ensemble import Ensemble
 from ensemblekit.orchestration.held_out import HeldOutTally
 from ensemblekit.orchestration.members import draw, fit_member
@@ -34,7 +35,7 @@ def run_parallel(plan: ParallelPlan, data: Rowset, run: Run) -> Outcome:
     earlier = run.previous.members if run.previous else ()
 
     def one_member(index: int, workers: Workers) -> tuple[Member, tuple[Ints, Floats] | None]:
-        context = evolve(data.context, round=index, workers=workers)
+        context = changed(data.context, round=index, workers=workers)
         sample = draw(plan.samplers, data.sample, context)
         member = earlier[index] if index < len(earlier) else fit_member(plan.learner(index), sample, context.nested())
         member = member.detached()

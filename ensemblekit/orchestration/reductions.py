@@ -6,16 +6,20 @@ from ensemblekit.contracts import Array, Floats, Ints, Partition, PluginError
 from ensemblekit.kernels import helper, kernel, read_only, u
 from ensemblekit.kernels.grid import STEP, on_grid, rounder_for
 
+COPIES = 4  # of each set's sums, so that an addition needn't wait for the one before
+
 
 class LocalReductions:
     """Results that don't depend on the order of the rows."""
 
     def sum(self, values: Floats, weight: Floats, by: Partition) -> Floats:
-        sums = np.zeros((by.size, 4))
-        _sum(_flat(values, by), _flat(weight, by), _ids(by), sums)
-        return sums[:, 0] + sums[:, 1]
+        sums = np.empty(by.size)
+        _sum(_flat(values, by), _flat(weight, by), _ids(by), np.zeros((by.size, 2 + 2 * COPIES)), sums)
+        return sums
 
     def max(self, values: Floats, by: Partition) -> Floats:
+        if by.size == 1:
+            return _flat(values, by).max(initial=-np.inf, keepdims=True)
         largest = np.full(by.size, -np.inf)
         _max(_flat(values, by), _ids(by), largest)
         return largest
@@ -44,20 +48,26 @@ def _ids(by: Partition) -> Ints:
 
 
 @kernel
-def _sum(values: Floats, weight: Floats, ids: Ints, sums: Floats) -> None:
-    """Split each term into a coarse and a fine part, each on a grid. A set's row is both sums, then both rounders."""
+def _sum(values: Floats, weight: Floats, ids: Ints, work: Floats, sums: Floats) -> None:
+    """Split each term into a coarse and a fine part, each on a grid. A set's work is two rounders, then sums."""
     for row in range(len(ids)):
         size = abs(values[row] * weight[row])
-        if size > sums[u(ids[row]), 2]:
-            sums[u(ids[row]), 2] = size
-    for own in sums:
-        own[2] = rounder_for(own[2] * len(ids))
-        own[3] = rounder_for(own[2] * STEP * len(ids))
+        if size > work[u(ids[row]), 0]:
+            work[u(ids[row]), 0] = size
+    for own in work:
+        own[0] = rounder_for(own[0] * len(ids))
+        own[1] = rounder_for(own[0] * STEP * len(ids))
     for row in range(len(ids)):
-        term, own = values[row] * weight[row], sums[u(ids[row])]
-        coarse = on_grid(term, own[2])
-        own[0] += coarse
-        own[1] += on_grid(term - coarse, own[3])
+        term, own, at = values[row] * weight[row], work[u(ids[row])], 2 + 2 * (row & COPIES - 1)
+        coarse = on_grid(term, own[0])
+        fine = on_grid(term - coarse, own[1])
+        own[u(at)] += coarse
+        own[u(at + 1)] += fine
+    for index in range(len(sums)):
+        coarse = fine = 0.0
+        for at in range(2, work.shape[1], 2):
+            coarse, fine = coarse + work[index, at], fine + work[index, at + 1]
+        sums[index] = coarse + fine
 
 
 @kernel

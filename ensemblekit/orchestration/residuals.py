@@ -1,9 +1,10 @@
 """From a loss and the working scores to the sample that a round starts with."""
 
 import numpy as np
-from attrs import evolve
 
-from ensemblekit.contracts import Array, Context, Floats, Loss, PluginError, Sample, true_class_score
+from ensemblekit.contracts import Array, Context, Floats, Loss, PluginError, Sample
+from ensemblekit.contracts.loss import class_pull
+from ensemblekit.contracts.values import changed
 from ensemblekit.contracts.workers import stripes
 from ensemblekit.kernels import kernel, read_only, u
 from ensemblekit.kernels.grid import EXPONENT_BITS
@@ -37,14 +38,14 @@ def residual_sample(
 
     width = context.workers.map(fill, stripes(n_rows, n_scores) if loss.scope == "row" else [slice(0, n_rows)])[0]
     curvature = sample.weight if width == UNIT else curvature[:width].T
-    return evolve(sample, descent=read_only(descent.T), curvature=read_only(curvature) if width else None)
+    return changed(sample, descent=read_only(descent.T), curvature=read_only(curvature) if width else None)
 
 
 def as_classes(sample: Sample) -> Sample:
     """The same problem for a learner of labels: each row counts as much as the loss pulls it to its class."""
     assert sample.descent is not None
-    weight = np.abs(true_class_score(sample.target, sample.descent))[:, None]
-    return evolve(sample, descent=None, weight=weight, curvature=weight)
+    weight = class_pull(sample.target, sample.descent)[:, None]
+    return changed(sample, descent=None, weight=weight, curvature=weight)
 
 
 def _store(loss: Loss, what: str, values: Floats, weight: Floats, out: Floats, rows: slice) -> None:

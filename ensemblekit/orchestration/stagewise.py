@@ -21,6 +21,7 @@ from ensemblekit.contracts import (
     Task,
     label_codes,
 )
+from ensemblekit.contracts.values import changed
 from ensemblekit.kernels import read_only
 from ensemblekit.orchestration.ensemble import Ensemble
 from ensemblekit.orchestration.members import draw, fit_member
@@ -52,7 +53,7 @@ class StagewisePlan(NamedTuple):
 def run_stagewise(plan: StagewisePlan, data: Rowset, run: Run) -> Outcome:
     fit = _Fit(plan, data, run)
     while not fit.stop and len(fit.members) < plan.n_estimators:
-        context = evolve(fit.data.context, round=fit.rounds)
+        context = changed(fit.data.context, round=fit.rounds)
         residuals = residual_sample(plan.loss, fit.data.sample, fit.y, fit.scores, fit.needs_curvature, context)
         sample = draw(plan.samplers, residuals, context)
         member = fit.new_member(sample, context)
@@ -160,7 +161,7 @@ class _Fit:
         features, context = self.data.sample.features, self.data.context
         for index, (member, weight) in enumerate(zip(ensemble.members, ensemble.weights, strict=True)):
             if index >= ensemble.restart:
-                self.plan.step.advance(self.scores, member, weight, features, self.y, evolve(context, round=index))
+                self.plan.step.advance(self.scores, member, weight, features, self.y, changed(context, round=index))
             self._keep(member, weight, {name: values[index] for name, values in ensemble.history.items()})
 
     def _empty_ensemble(self) -> Ensemble:

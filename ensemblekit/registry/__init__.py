@@ -29,7 +29,8 @@ __all__ = [
 ]
 
 #: What a recipe uses where it names no part.
-DEFAULT_STEP, DEFAULT_STAGEWISE_COMBINER, DEFAULT_PARALLEL_COMBINER = "line_search", "weighted_sum", "mean"
+DEFAULT_STEP = "ensemblekit:line_search"
+DEFAULT_STAGEWISE_COMBINER, DEFAULT_PARALLEL_COMBINER = "ensemblekit:weighted_sum", "ensemblekit:mean"
 
 _catalogues: list[Catalogue] = []
 _loading = RLock()

@@ -21,9 +21,9 @@ class ByGroup(Sampler):
     replace: bool = field(default=True, kw_only=True, validator=one_of(True, False))
 
     def sample(self, sample: Sample, context: Context) -> Sample:
-        numbers = sample.features.derived(ByGroup, lambda: np.unique(context.side["groups"], return_inverse=True)[1])
+        numbers = context.groups.ids
         present = np.flatnonzero(np.bincount(numbers[sample.rows]))
         n_draws = size_of(self.max_samples, len(present))
         drawn = context.rng.choice(present, n_draws if self.replace else min(n_draws, len(present)), self.replace)
-        counts = np.bincount(drawn, minlength=numbers.max() + 1)[numbers]
+        counts = np.bincount(drawn, minlength=context.groups.size)[numbers]
         return sample.with_counts(counts if sample.counts is None else counts * sample.counts)

@@ -1,8 +1,9 @@
 from collections.abc import Mapping
 
-from attrs import evolve, frozen
+from attrs import frozen
 
 from ensemblekit.contracts import Context, Sample, Sampler
+from ensemblekit.contracts.values import changed
 
 
 @frozen(repr=False)
@@ -26,4 +27,4 @@ class Reweight(Sampler):
         return {"loss": "curvature"}
 
     def sample(self, sample: Sample, context: Context) -> Sample:
-        return evolve(sample, weight=sample.curvature)  # type: ignore[arg-type]
+        return changed(sample, weight=sample.curvature)

@@ -2,6 +2,7 @@ import numpy as np
 from attrs import frozen
 
 from ensemblekit.contracts import Context, Floats, Move, Partition, Round, true_class_score
+from ensemblekit.contracts.loss import class_pull
 from ensemblekit.steps.policy import WithPolicy, decisive
 
 NEGLIGIBLE = 1e-10
@@ -33,12 +34,11 @@ class LineSearch(WithPolicy):
     def _weigh_label(self, round: Round, direction: Floats, context: Context) -> Move:
         max_step = round.loss.max_step(context.task)
         mistakes = Partition((true_class_score(round.y, direction) < 0).astype(np.int32), 2)
-        if context.max(mistakes.ids) == 0:  # by count: the weighted error can round to 0 while rows are wrong
+        right, wrong = context.sum(class_pull(round.y, round.unsampled.weighted_response) / context.weight, mistakes)
+        if not wrong and not context.max(mistakes.ids):  # the weighted error can round to 0 while rows are wrong
             return decisive(round, max_step + context.max(np.abs(round.scores).max(axis=1)))
-        pull = np.abs(true_class_score(round.y, round.unsampled.weighted_response)) / context.weight
-        right, wrong = context.sum(pull, mistakes)
-        error = wrong / (right + wrong) if wrong else 0.0
-        alpha = round.loss.label_weight(round.y, round.scores, direction, mistakes, 4 * max_step, context)
+        error = float(wrong / (right + wrong)) if wrong else 0.0
+        alpha = round.loss.label_weight(round.y, round.scores, direction, error, 4 * max_step, context)
         if not alpha > NEGLIGIBLE:
             return self.reject(
                 round, f"a member was no better than chance, with weighted error {error:.4f}", failed=True

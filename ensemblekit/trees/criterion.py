@@ -29,7 +29,7 @@ def criterion_address(criterion: Criterion) -> int:
     try:
         with _compiling:
             return int(_compile(criterion.gain).address)
-    except numba.NumbaError as error:
+    except Exception as error:  # numba lets some errors of the code that it reads through as they are
         raise PluginError(f"numba can't compile the gain of {criterion!r}: {error}") from error
 
 

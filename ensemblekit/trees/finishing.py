@@ -14,11 +14,12 @@ UNNUMBERED = -(2**31)
 
 
 @helper
-def number_nodes(info: Any, n_nodes: int, leaf_penalty: float) -> None:
+def number_nodes(info: Any, n_nodes: int, leaf_penalty: float) -> int:
     """Prune what gains less than its leaves cost, and number the rest. A pruned node takes the number of its leaf.
 
     Leaves are numbered in the order in which the splits list them.
-    Afterwards `is_open` marks the splits that stay, and the root's `rank` is their count.
+    Afterwards `is_open` marks the splits that stay, and the root's `rank` is the number of nodes.
+    Return the number of splits.
     """
     for node in range(n_nodes - 1, -1, -1):  # children first; `upper` is free by now, and holds the net gain
         own = info[node]
@@ -38,30 +39,34 @@ def number_nodes(info: Any, n_nodes: int, leaf_penalty: float) -> None:
                 info[child].number = own.number
             elif not info[child].is_open:
                 info[child].number, n_leaves = ~n_leaves, n_leaves + 1
-    info[0].rank = n_splits
+    info[0].rank = n_nodes
+    return n_splits
 
 
 @kernel
 def write_tree(
     nodes: Nodes,
-    n_nodes: int,
     splits: Ints,
-    gains: Array,
     level_sets: Array,
     planes: Floats,
+    gain_shares: Array,
+    leaf_shares: Array,
     sums: Floats,
     weights: Floats,
-) -> int:
-    """Fill in the splits and each leaf's sums. Return the number of level sets."""
-    info, n_sets = nodes.info, 0
+) -> tuple[int, float]:
+    """Fill in the splits and each leaf's sums. Return the number of level sets, and the total gain."""
+    info, n_nodes, n_sets, gain = nodes.info, nodes.info[0].rank, 0, 0.0
+    for node in range(n_nodes):
+        gain += info[node].gain if info[node].is_open else 0.0
     for node in range(n_nodes - 1, -1, -1):  # backwards, so that a pruned subtree's root has the last word
         own = info[node]
         if not own.is_open:
-            weights[~own.number] = nodes.totals[node, WEIGHT]
+            weights[~own.number] = weight = nodes.totals[node, WEIGHT]
+            leaf_shares[~own.number] = weight / nodes.totals[0, WEIGHT] if weight else 0.0
             for output in range(sums.shape[1]):
                 sums[~own.number, output] = nodes.totals[node, OUTPUTS + output]
             continue
-        split, gains[own.number] = splits[own.number], own.gain
+        split, gain_shares[own.number] = splits[own.number], own.gain / gain if gain else 0.0
         split[LEFT], split[RIGHT] = info[own.child].number, info[own.child + 1].number
         split[COLUMN], split[RULE] = own.column, own.rule
         if own.column == OBLIQUE:
@@ -73,7 +78,7 @@ def write_tree(
             for byte in range(level_sets.shape[1]):
                 level_sets[n_sets, byte] = nodes.level_sets[node, byte]
             n_sets += 1
-    return n_sets
+    return n_sets, gain
 
 
 @kernel

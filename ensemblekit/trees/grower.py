@@ -23,6 +23,7 @@ from ensemblekit.trees.workspace import Sizes, Workspace, borrowed_workspace
 UNLIMITED = 2**31 - 1
 HISTOGRAM_BYTES = 1 << 28  # for all of a tree's stored histograms; nodes that get none sum from their rows
 WORK_PER_THREAD = 30_000  # rows times columns that make another thread worth waking
+NO_SIGNS, NO_SETS = np.empty(0, np.int64), np.empty((0, 0), np.int64)
 NO_INTS, NO_RESPONSE = read_only(np.empty(0, np.int64)), read_only(np.empty((0, 0)))
 
 
@@ -58,8 +59,8 @@ def grow_tree(sample: Sample, criterion: Criterion, limits: Limits, context: Con
         table = with_packing(table, features, binning, workers)
     leaves = np.empty(len(features), np.int32) if sample.counts is None else np.full(len(features), NONE, np.int32)
     with borrowed_workspace(features, binning, table, sizes) as space:
-        n_nodes = _run_team(space.growth(table, targets, rules, sample.allowed_columns, leaves), space, workers)
-        shape, sums, weights = _finish(space.nodes, n_nodes, binning, table, rules.n_outputs)
+        n_splits = _run_team(space.growth(table, targets, rules, sample.allowed_columns, leaves), space, workers)
+        shape, sums, weights = _finish(space.nodes, n_splits, binning, table, rules.n_outputs)
     training = Training(features, leaves, sample, sums, weights, limits.monotone)
     if sample.descent is not None or sample.n_classes:
         return Tree.trained(shape, sums / np.maximum(weights, np.finfo(float).tiny)[:, None], training)
@@ -76,11 +77,11 @@ def _run_team(growth: Growth, space: Workspace, workers: Workers) -> int:
     try:
         for crew in crews[1:]:
             workers.start(grow, crew, ledger)
-        n_nodes = grow(crews[0], ledger)
+        n_splits = grow(crews[0], ledger)
     finally:
         board[POSTED] = DISMISSED  # also if Ctrl-C came before the leader began
     workers.check()
-    return n_nodes
+    return n_splits
 
 
 def _targets(sample: Sample) -> Targets:
@@ -99,7 +100,7 @@ def _targets(sample: Sample) -> Targets:
 
 
 def _rules(sample: Sample, table: Table, criterion: Criterion, limits: Limits, context: Context) -> Rules:
-    n_rows, n_columns = len(sample.target), len(sample.columns)
+    n_rows, n_columns = len(sample.target), sample.n_columns
     tries = min(limits.tries or n_columns, UNLIMITED if limits.plane_size else n_columns)
     # Where the rows are random anyway, ties between columns are broken at random too, for diversity.
     shuffle = not limits.plane_size and (tries < n_columns or (sample.counts is not None and sample.descent is None))
@@ -124,18 +125,20 @@ def _rules(sample: Sample, table: Table, criterion: Criterion, limits: Limits, c
         shuffle=bool(shuffle),
         random_cuts=bool(limits.random_cuts),
         plane_size=int(min(limits.plane_size, n_columns)),
-        min_rows_stored=0 if table.sparse else int(2 * table.first_cell[-1] // tries),
-        seed=int(context.rng.integers(2**63)) if is_random else 0,
+        min_rows_stored=0 if table.sparse else 2 * int(table.first_cell[-1]) // int(tries),
+        seed=context.draw_seed() if is_random else 0,
         criterion=criterion_address(criterion),
         settings=np.array([*criterion.settings, *[0.0] * N_SETTINGS], float),
-        monotone=np.empty(0, np.int64) if limits.monotone is None else limits.monotone,
-        interactions=_interaction_bits(limits.interactions or (), sample.features.n_columns),
+        monotone=NO_SIGNS if limits.monotone is None else limits.monotone,
+        interactions=_interaction_bits(limits.interactions, len(table.is_categorical))
+        if limits.interactions
+        else NO_SETS,
     )
 
 
 def _noise(sample: Sample, table: Table) -> float:
     """In boosting, about the gain of a split that is made at random: Σg² / Σh."""
-    if sample.descent is None or not table.is_categorical.any():
+    if sample.descent is None or not table.has_categories:
         return 0.0
     descent, copies = sample.descent, sample.features.weight
     squares = np.einsum("ij,ij", descent, descent if copies is None else descent / copies[:, None])
@@ -166,13 +169,12 @@ def _sizes(table: Table, rules: Rules, n_rows: int, n_threads: int) -> Sizes:
     )
 
 
-def _finish(nodes: Nodes, n_nodes: int, binning: Binning, table: Table, n_outputs: int) -> tuple[Shape, Floats, Floats]:
-    n_splits = int(nodes.info[0]["rank"])
-    splits, gains = np.empty((n_splits, 4), np.int32), np.empty(n_splits)
+def _finish(
+    nodes: Nodes, n_splits: int, binning: Binning, table: Table, n_outputs: int
+) -> tuple[Shape, Floats, Floats]:
+    splits, planes = np.empty((n_splits, 4), np.int32), np.empty((n_splits, nodes.planes.shape[1]))
     level_sets = np.empty((n_splits, nodes.level_sets.shape[1]), np.uint8)
-    planes = np.empty((n_splits, nodes.planes.shape[1]))
+    shares = np.empty(n_splits, np.float32), np.empty(n_splits + 1, np.float32)
     sums, weights = np.empty((n_splits + 1, n_outputs)), np.empty(n_splits + 1)
-    n_sets = write_tree(nodes, n_nodes, splits, gains, level_sets, planes, sums, weights)
-    gain = float(gains.sum())
-    shares = (gains / (gain or 1)).astype(np.float32), (weights / (weights.sum() or 1)).astype(np.float32)
+    n_sets, gain = write_tree(nodes, splits, level_sets, planes, *shares, sums, weights)
     return Shape(binning, splits, level_sets[:n_sets].copy(), planes, table.centres, gain, *shares), sums, weights

@@ -31,7 +31,7 @@ class Ledger(NamedTuple):
 
 @kernel
 def grow(whole_crew: Crew, whole_ledger: Ledger) -> int:
-    """Thread 0 grows the tree and returns its number of nodes; the others help."""
+    """Thread 0 grows the tree and returns its number of splits; the others help."""
     crew, ledger = reference_to(whole_crew), reference_to(whole_ledger)
     if crew.thread:
         assist(crew)
@@ -63,10 +63,10 @@ def grow(whole_crew: Crew, whole_ledger: Ledger) -> int:
         parent, n_waiting = pop(ledger.frontier, n_waiting, info, rules.best_first)
         smaller, larger = _open_children(growth, parent, n_nodes)
         n_nodes += 2
-    number_nodes(info, n_nodes, rules.leaf_penalty)
+    n_splits = number_nodes(info, n_nodes, rules.leaf_penalty)
     run(crew, RECORD, n_nodes, NONE, n_shards)
     dismiss(crew.board)
-    return n_nodes
+    return n_splits
 
 
 @helper

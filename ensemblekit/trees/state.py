@@ -4,6 +4,7 @@ A *cell* sums some rows. Its lanes are the row count, the weight, and then the w
 padded to a multiple of four. All values lie on a grid (see `kernels.grid`), so cells add and subtract exactly.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -133,7 +134,7 @@ def lanes_for(n_outputs: int) -> int:
 
 def aligned(*shape: int) -> Floats:
     """Uninitialised floats that start on a cache line, so that no cell straddles two."""
-    size = int(np.prod(shape))
+    size = math.prod(shape)
     buffer = np.empty(size + 8)
     skip = -buffer.ctypes.data % 64 // 8
     return buffer[skip : skip + size].reshape(shape)

@@ -23,6 +23,7 @@ class Table(NamedTuple):
     sparse: SparseCodes | None
     first_cell: Ints  # (columns + 1,): where each column's cells begin in a histogram
     is_categorical: Array
+    has_categories: bool
     centres: Floats | None = None  # for oblique splits, each cell's standardised value
 
 
@@ -50,5 +51,5 @@ def _lay_out(binning: Binning, features: Features, workers: Workers) -> Table:
     )
     if issparse(codes):
         sparse = lay_out_sparse(codes, binning.zero_codes, first_cell)
-        return Table(np.zeros((1, 1), codes.dtype), no_packing(), sparse, first_cell, is_categorical)
-    return Table(codes, no_packing(), None, first_cell, is_categorical)
+        return Table(np.zeros((1, 1), codes.dtype), no_packing(), sparse, first_cell, is_categorical, False)
+    return Table(codes, no_packing(), None, first_cell, is_categorical, bool(is_categorical.any()))

@@ -85,7 +85,7 @@ class Tree(LeafMember):
             raise PluginError(
                 f"A tree of {len(self.values)} leaves needs a row of finite values for each, not shape {values.shape}."
             )
-        return evolve(self, values=_constrained(self.shape, values, self.training), draws=None)
+        return type(self)(self.shape, _constrained(self.shape, values, self.training), None, self.training)
 
     def leaf_sums(self, values: Floats, sample: Sample, context: Context) -> Floats:
         own = self.training
@@ -114,8 +114,8 @@ class Tree(LeafMember):
 
     def detached(self) -> Self:
         n_leaves, n_outputs = self.values.shape
-        if not self.training or self.training.sample.labels is None or n_leaves < 8 * n_outputs:
-            return evolve(self, training=None)
+        if not self.training or self.training.sample.labels is None or n_leaves < 256:
+            return type(self)(self.shape, self.values, self.draws)
         # Most leaves of a large classification tree hold one class, and their values would be half of its size.
         is_mixed = (np.count_nonzero(self.values, axis=1) != 1) | (self.values.sum(axis=1) != 1)
         rows = np.where(is_mixed, n_outputs + np.cumsum(is_mixed) - 1, self.values.argmax(axis=1))
@@ -186,4 +186,4 @@ def _constrained(shape: Shape, values: Floats, training: Training | None) -> Flo
 
 
 def _is_same_data(one: Floats, other: Floats | None) -> bool:
-    return other is not None and (one is other or one.__array_interface__ == other.__array_interface__)
+    return one is other

@@ -52,7 +52,7 @@ class Workspace:
             totals=np.zeros((n_nodes, n_lanes)),
             left_totals=np.empty((n_nodes, n_lanes)),
             spans=np.empty((n_nodes, sizes.n_shards, 2), np.int64),
-            level_sets=np.empty((n_nodes, SET_BYTES * table.is_categorical.any()), np.uint8),
+            level_sets=np.empty((n_nodes, SET_BYTES * table.has_categories), np.uint8),
             planes=np.empty((n_nodes, plane_width)),
             interactions=np.empty((n_nodes, sizes.n_interaction_words), np.int64),
         )

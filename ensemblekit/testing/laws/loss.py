@@ -8,6 +8,7 @@ from attrs import evolve
 
 from ensemblekit.contracts import Floats, Partition, label_codes
 from ensemblekit.kernels import read_only
+from ensemblekit.contracts.loss import class_pull
 from ensemblekit.testing.case import Case, Law, is_close, require, require_close, row_blocks
 from ensemblekit.testing.problem import Problem
 
@@ -65,7 +66,8 @@ def fast_paths(case: Case) -> None:
         is_wrong = np.arange(len(y)) % 5 == 0
         direction = read_only(label_codes(problem.n_classes, scores.shape[1])[(y[:, 0] + is_wrong) % problem.n_classes])
         mistakes, limit = Partition(is_wrong.astype(np.int32), 2), loss.max_step(problem.task)
-        found = loss.label_weight(y, scores, direction, mistakes, limit, context)
+        right, wrong = context.sum(class_pull(y, loss.checked_gradient(y, scores, context)), mistakes)
+        found = loss.label_weight(y, scores, direction, wrong / (right + wrong), limit, context)
         expected = loss.line_search(y, scores, direction, limit, context)
         require_close(found, expected, "label_weight and line_search disagree", TOLERANCE)
 
