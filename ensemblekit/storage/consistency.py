@@ -45,7 +45,7 @@ def check_model(model: BaseEnsemble) -> None:
 
 
 def _width(ensemble: Ensemble) -> int:
-    return ensemble.link(np.zeros((0, len(ensemble.start)))).shape[1]
+    return int(ensemble.link(np.zeros((0, len(ensemble.start)))).shape[1])
 
 
 class _Walk:

@@ -1,5 +1,6 @@
 """Taking checked values out of a stored record."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from ensemblekit.storage.errors import ModelFileError
 class Fields:
     """The fields of one record. Each way to read one states its type."""
 
-    def __init__(self, record: str, values: dict[str, Any]) -> None:
+    def __init__(self, record: str, values: Mapping[str, Any]) -> None:
         self._record, self._values = record, values
 
     def require(self, condition: object, name: str, wanted: str) -> None:
