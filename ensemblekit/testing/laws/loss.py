@@ -7,8 +7,8 @@ import numpy as np
 from attrs import evolve
 
 from ensemblekit.contracts import Floats, Partition, label_codes
-from ensemblekit.kernels import read_only
 from ensemblekit.contracts.loss import class_pull
+from ensemblekit.kernels import read_only
 from ensemblekit.testing.case import Case, Law, is_close, require, require_close, row_blocks
 from ensemblekit.testing.problem import Problem
 
