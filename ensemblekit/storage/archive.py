@@ -15,7 +15,7 @@ from ensemblekit.storage.errors import require
 MARK = b"ensemblekit sha256 "
 DIGEST_SIZE = 64
 CHUNK = 1 << 20
-COMPRESSION_LEVEL = 1  # higher levels take several times as long and save a tenth
+COMPRESSION_LEVEL = 1  # the fastest; byte planes do most of the work
 #: The default memory cap. Real models unpack to a few times their size, and a crafted file to a thousand times.
 BASE_BYTES, BYTES_PER_FILE_BYTE = 1 << 30, 64
 

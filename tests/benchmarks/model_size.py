@@ -42,7 +42,8 @@ def seconds(work):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trees", type=int, default=100)
-    n_trees, (X, y, *_) = parser.parse_args().trees, classes(100_000, 28)
+    n_trees, problem = parser.parse_args().trees, classes(100_000, 28)
+    X, y = problem.X, problem.y
 
     def fit():
         return ensemblekit.RandomForestClassifier(n_trees, random_state=0).fit(X, y)

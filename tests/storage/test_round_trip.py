@@ -20,6 +20,7 @@ from sklearn.model_selection import RepeatedKFold
 
 import ensemblekit as ek
 from ensemblekit.learners import Cart
+from ensemblekit.orchestration.recipes import MAX_NESTING
 from tests.helpers import outputs
 from tests.storage.make_fixtures import FIXTURES, N_ROWS
 from tests.storage.models import MODELS, fitted, table
@@ -197,9 +198,10 @@ def test_a_small_tree_with_more_value_rows_than_a_byte_can_number(reloaded, rng)
     assert_array_equal(reloaded(model).predict(X), expected)
 
 
-def test_thirty_recipes_inside_each_other(reloaded, amounts):
+def test_the_deepest_nesting_that_recipes_allow(reloaded, amounts):
     recipe = "stump"
-    for _ in range(30):
+    for _ in range(MAX_NESTING):
         recipe = ek.Parallel(learner=[recipe])
     model = ek.EnsembleRegressor(recipe).fit(*amounts)
     assert_array_equal(reloaded(model).predict(amounts[0]), model.predict(amounts[0]))
+    assert ek.recipe_from_toml(ek.recipe_to_toml(recipe)) == recipe
