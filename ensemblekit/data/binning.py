@@ -8,7 +8,7 @@ import numpy as np
 from attrs import frozen
 from scipy.sparse import csr_array, issparse
 
-from ensemblekit.contracts import Features, Workers
+from ensemblekit.contracts import DataError, Features, Workers
 from ensemblekit.contracts.arrays import Array, Floats, Ints
 from ensemblekit.contracts.workers import blocks
 from ensemblekit.data.coding import TILE, encode_rows, encode_stored, write_stored
@@ -101,6 +101,8 @@ class Binning:
 
     def _encode(self, values: Any, workers: Workers) -> Any:
         (n_rows, n_columns), (dtype, arrays) = values.shape, self._for_kernels
+        if n_columns != len(self.n_bins):
+            raise DataError(f"These trees were fitted to {len(self.n_bins)} columns, and were given {n_columns}.")
         if issparse(values) and values.nnz < DENSE_ENOUGH * n_rows * n_columns:
             stored = np.empty(values.nnz, dtype)
             encode_stored(read_only(values.data), read_only(values.indices), *arrays, stored)

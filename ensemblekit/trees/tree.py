@@ -13,7 +13,7 @@ from ensemblekit.contracts.workers import stripes
 from ensemblekit.data.binning import Binning
 from ensemblekit.kernels import read_only
 from ensemblekit.trees.finishing import monotone_values
-from ensemblekit.trees.prediction import Routes, Trail, add_leaf_values, add_trees, find_leaves
+from ensemblekit.trees.prediction import MAX_SWEPT_SPLITS, Routes, Trail, add_leaf_values, add_trees, find_leaves
 from ensemblekit.trees.state import SET_BYTES
 
 
@@ -114,7 +114,7 @@ class Tree(LeafMember):
 
     def detached(self) -> Self:
         n_leaves, n_outputs = self.values.shape
-        if not self.training or self.training.sample.labels is None or n_leaves < 256:
+        if not self.training or self.training.sample.labels is None or n_leaves <= 2 * MAX_SWEPT_SPLITS:
             return type(self)(self.shape, self.values, self.draws)
         # Most leaves of a large classification tree hold one class, and their values would be half of its size.
         is_mixed = (np.count_nonzero(self.values, axis=1) != 1) | (self.values.sum(axis=1) != 1)

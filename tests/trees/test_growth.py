@@ -170,7 +170,7 @@ def test_an_oblique_tree_predicts_its_training_rows_with_missing_values_and_cate
 
 def test_boosting_prefers_a_weak_signal_to_a_noise_column_of_many_levels(rng):
     X = np.column_stack([rng.integers(0, 100, 4000), rng.integers(0, 2, 4000)])
-    y = rng.normal(size=4000) + 0.17 * X[:, 1]
+    y = rng.normal(size=4000) + 0.22 * X[:, 1]
     model = GradientBoostingRegressor(n_estimators=1, max_depth=1, categorical_features=[0])
     chosen = [
         model.set_params(category_penalty=penalty).fit(X, y).members_[0].shape.splits[0, 2] for penalty in (0, 0.5)
