@@ -21,7 +21,8 @@ class WeightedSum(Combiner):
     scope = "row"
 
     def combine(self, outputs: Floats, weights: Floats) -> Floats:
-        return np.tensordot(weights, outputs, 1)
+        total: Floats = np.einsum("m,mro->ro", weights, outputs)
+        return total
 
     def divisor(self, total_weight: Floats) -> float:
         return 1.0

@@ -11,7 +11,7 @@ from ensemblekit.data.tails import between, sharpen_tails
 from ensemblekit.kernels import helper, kernel, read_only, u
 
 #: How far the cuts lean from equal weight towards equal steps in log-odds of rank, which resolves the tails.
-TAIL_SHARE = 0.2
+TAIL_SHARE = 0.08
 
 
 class Entries(NamedTuple):

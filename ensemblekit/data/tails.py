@@ -21,9 +21,9 @@ def weighted_signal(target: Array, n_classes: int, weight: Floats | None) -> Flo
     signal = (
         (1 / np.bincount(target, weight).clip(1e-300))[target] if n_classes else target.reshape(len(target), -1)[:, 0]
     )
-    signal = signal - weight @ signal / weight.sum()
+    signal = signal - np.average(signal, weights=weight)
     signal /= np.abs(signal).max() or 1
-    variance = weight @ signal**2 / weight.sum() * min(weight.mean(), 1)
+    variance = np.average(signal**2, weights=weight) * min(weight.mean(), 1)
     scaled: Floats = signal * weight / (np.sqrt(variance) or 1)
     return scaled
 

@@ -22,3 +22,10 @@ def rounder_for(magnitude: float) -> float:
 @inlined
 def on_grid(value: float, rounder: float) -> float:
     return (value + rounder) - rounder
+
+
+@inlined
+def to_bits(value: float, n_bits: int) -> float:
+    """The value rounded to this many significant bits, by Veltkamp's split."""
+    split = value * ((1 << 53 - n_bits) + 1)
+    return split - (split - value)

@@ -5,6 +5,7 @@ import numpy as np
 from ensemblekit.contracts.arrays import Array, Floats, Ints
 from ensemblekit.data.coding import MISSING
 from ensemblekit.kernels import helper, inlined, u
+from ensemblekit.kernels.grid import to_bits
 from ensemblekit.kernels.intrinsics import call_address, choose, load_quad, store_quad
 from ensemblekit.trees.columns import drain, sort_by_key, undo_drain
 from ensemblekit.trees.state import COUNT, OUTPUTS, QUAD, SET_BYTES, WEIGHT, Rules, Scratch
@@ -63,8 +64,7 @@ def first_cut_near(gains: Floats, first: int, top: float) -> int:
 @inlined
 def rounded(gain: float) -> float:
     """The gain to 30 bits. Comparing these ignores rounding noise, and unlike a tolerance it is a true order."""
-    split = gain * (2.0**23 + 1)
-    return split - (split - gain)
+    return to_bits(gain, 30)
 
 
 @inlined

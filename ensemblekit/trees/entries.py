@@ -4,7 +4,7 @@ from ensemblekit.contracts.arrays import Floats, Ints
 from ensemblekit.kernels import helper, inlined, u
 from ensemblekit.kernels.grid import STEP, on_grid
 from ensemblekit.kernels.intrinsics import quad, store_quad
-from ensemblekit.trees.state import COUNT, OUTPUTS, WEIGHT, Growth
+from ensemblekit.trees.state import COUNT, OUTPUTS, RESPONSE_GRID, WEIGHT, WEIGHT_GRID, Growth
 
 
 def _absolute_sum(values: Floats, counts: Ints, start: int, stop: int) -> float:
@@ -18,19 +18,32 @@ def _absolute_sum(values: Floats, counts: Ints, start: int, stop: int) -> float:
     return total
 
 
+def _sum_of_squares(values: Floats, copies: Floats, start: int, stop: int) -> float:
+    total = 0.0
+    for row in range(start, stop):
+        total += values[u(row)] ** 2 / copies[u(row)] if len(copies) else values[u(row)] ** 2
+    return total
+
+
+sum_of_squares = helper(_sum_of_squares, fastmath={"reassoc"})
 absolute_sum = helper(_absolute_sum, fastmath={"reassoc"})
 
 
 @inlined
 def measure(growth: Growth, shard: int, magnitudes: Floats) -> None:
-    """The absolute sums of a share of the weights and of the responses, from which the grids follow."""
+    """The absolute sums of a share of the weights and of the responses, from which the grids follow.
+
+    The lane of the count takes the responses' squares.
+    """
     weight, response, counts = growth.targets.weight, growth.targets.response, growth.targets.counts
-    magnitudes[WEIGHT] = magnitudes[OUTPUTS] = 0.0
+    magnitudes[COUNT] = magnitudes[WEIGHT] = magnitudes[OUTPUTS] = 0.0
     for stripe in range(shard, len(growth.stripes) - 1, len(growth.rows)):
         start, stop = growth.stripes[stripe], growth.stripes[stripe + 1]
         magnitudes[WEIGHT] += absolute_sum(weight, counts, start, stop)
         for output in range(len(response)):
             magnitudes[OUTPUTS] += absolute_sum(response[output], counts, start, stop)
+            if growth.rules.level_penalty:
+                magnitudes[COUNT] += sum_of_squares(response[output], growth.targets.copies, start, stop)
 
 
 @helper
@@ -39,7 +52,7 @@ def enter_rows(growth: Growth, shard: int, total: Floats) -> None:
     targets = growth.targets
     weight, response, labels, counts = targets.weight, targets.response, targets.labels, targets.counts
     entries, rows, n_classes = growth.entries, growth.rows[shard], growth.rules.n_classes
-    weight_rounder, response_rounder = growth.rounders[0], growth.rounders[1]
+    weight_rounder, response_rounder = growth.scales[WEIGHT_GRID], growth.scales[RESPONSE_GRID]
     n_rows, total_weight, total_first = 0, 0.0, 0.0
     for lane in range(len(total)):
         total[lane] = 0.0
@@ -85,7 +98,7 @@ def is_pure(growth: Growth, node: int) -> bool:
         for label in range(growth.rules.n_classes):
             heaviest = max(heaviest, total[u(OUTPUTS + label)])
         return bool(heaviest == total[WEIGHT])
-    weight_step, response_step = growth.rounders[0] * STEP, growth.rounders[1] * STEP
+    weight_step, response_step = growth.scales[WEIGHT_GRID] * STEP, growth.scales[RESPONSE_GRID] * STEP
     rows = growth.rows
     for shard in range(len(rows)):
         for k in range(spans[node, shard, 0], spans[node, shard, 1]):

@@ -24,7 +24,7 @@ UNLIMITED = 2**31 - 1
 HISTOGRAM_BYTES = 1 << 28  # for all of a tree's stored histograms; nodes that get none sum from their rows
 WORK_PER_THREAD = 30_000  # rows times columns that make another thread worth waking
 NO_SIGNS, NO_SETS = np.empty(0, np.int64), np.empty((0, 0), np.int64)
-NO_INTS, NO_RESPONSE = read_only(np.empty(0, np.int64)), read_only(np.empty((0, 0)))
+NO_INTS, NO_FLOATS, NO_RESPONSE = map(read_only, (np.empty(0, np.int64), np.empty(0), np.empty((0, 0))))
 
 
 class Limits(NamedTuple):
@@ -92,11 +92,14 @@ def _targets(sample: Sample) -> Targets:
     ):
         raise PluginError("A tree was given a sample whose arrays have the wrong length or range.")
     if sample.labels is not None:
-        return Targets(weight, NO_RESPONSE, read_only(np.ascontiguousarray(sample.labels, np.int64)), counts)
+        return Targets(weight, NO_RESPONSE, read_only(np.ascontiguousarray(sample.labels, np.int64)), counts, NO_FLOATS)
     response = sample.descent
     if response is None:  # centred, so that a large constant doesn't use up the grid's digits
-        response = (sample.response - (weight @ sample.response) / weight.sum()) * weight[:, None]
-    return Targets(weight, read_only(np.ascontiguousarray(response.T)), NO_INTS, counts)
+        response = (sample.response - np.einsum("i,ij", weight, sample.response) / weight.sum()) * weight[:, None]
+    copies = (
+        NO_FLOATS if sample.features.weight is None else read_only(np.ascontiguousarray(sample.features.weight, float))
+    )
+    return Targets(weight, read_only(np.ascontiguousarray(response.T)), NO_INTS, counts, copies)
 
 
 def _rules(sample: Sample, table: Table, criterion: Criterion, limits: Limits, context: Context) -> Rules:
@@ -119,7 +122,7 @@ def _rules(sample: Sample, table: Table, criterion: Criterion, limits: Limits, c
         min_gain=float(limits.min_gain),
         leaf_penalty=float(limits.leaf_penalty),
         level_smoothing=float(limits.level_smoothing / sample.features.effective_rows),
-        level_cost=limits.level_penalty and limits.level_penalty * _noise(sample, table),
+        level_penalty=limits.level_penalty if table.has_categories and sample.descent is not None else 0.0,
         tries=int(tries),
         most_tries=int(tries + n_columns if limits.plane_size else n_columns),
         shuffle=bool(shuffle),
@@ -134,15 +137,6 @@ def _rules(sample: Sample, table: Table, criterion: Criterion, limits: Limits, c
         if limits.interactions
         else NO_SETS,
     )
-
-
-def _noise(sample: Sample, table: Table) -> float:
-    """In boosting, about the gain of a split that is made at random: Σg² / Σh."""
-    if sample.descent is None or not table.has_categories:
-        return 0.0
-    descent, copies = sample.descent, sample.features.weight
-    squares = np.einsum("ij,ij", descent, descent if copies is None else descent / copies[:, None])
-    return float(squares / (sample.row_weight.sum() or 1))
 
 
 def _interaction_bits(sets: Sequence[Sequence[int]], n_columns: int) -> Ints:

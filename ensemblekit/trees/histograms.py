@@ -21,9 +21,7 @@ def is_divided_by_rows(growth: Growth, node: int) -> bool:
 
     The first has partial histograms to add up afterwards; the second has every task fetch every row.
     """
-    n_words = growth.table.by_row.n_words
-    is_long = growth.nodes.totals[node, COUNT] > n_words * QUAD * BYTE_CELLS
-    return bool(n_words == 0 or (is_long and n_words < TILE_WORDS * len(growth.rows)))
+    return bool(growth.nodes.totals[node, COUNT] >= growth.min_rows_divided)
 
 
 @helper
@@ -45,25 +43,28 @@ def sum_rows(growth: Growth, scratch: Scratch, node: int, task: int, n_tasks: in
         for first_word in range(first_byte // QUAD, stop_word, TILE_WORDS):
             for start in range(0, len(rows), BLOCK):
                 words = packing.words[first_word:]
-                _gather_block(rows[start:], growth.entries, words, packing.n_words, scratch.cells, scratch.words)
+                if stop_word - first_word <= TILE_WORDS // 2:  # a constant count unrolls
+                    _gather_block(rows[start:], growth.entries, words, packing.n_words, TILE_WORDS // 2, scratch)
+                else:
+                    _gather_block(rows[start:], growth.entries, words, packing.n_words, TILE_WORDS, scratch)
                 for word in range(first_word, min(first_word + TILE_WORDS, stop_word)):
                     if growth.used_words[word]:
                         codes = scratch.words[(word - first_word) * BLOCK_PITCH :][: min(BLOCK, len(rows) - start)]
                         _add_four_bytes(partial[word * QUAD * BYTE_LANES :], codes, scratch.cells)
 
 
-@helper
-def _gather_block(rows: Array, entries: Floats, by_row: Array, n_words: int, cells: Floats, words: Array) -> None:
+@inlined
+def _gather_block(rows: Array, entries: Floats, by_row: Array, n_words: int, n_copied: int, scratch: Scratch) -> None:
     """Copy scattered rows to where they can be read in sequence, four bytes at a time."""
     for k in range(min(BLOCK, len(rows))):
         coming = rows[u(min(k + AHEAD, len(rows) - 1))]
         prefetch(by_row, coming * n_words)
-        prefetch(by_row, coming * n_words + TILE_WORDS - 1)
+        prefetch(by_row, coming * n_words + n_copied - 1)
         prefetch(entries, coming * 2)
         row = rows[u(k)]
-        store_cell(cells, k * QUAD, entries[u(row), 0], entries[u(row), 1])
-        for word in range(TILE_WORDS):  # a fixed count unrolls; what it reads past the row's end goes unused
-            words[u(word * BLOCK_PITCH + k)] = by_row[u(row * n_words + word)]
+        store_cell(scratch.cells, k * QUAD, entries[u(row), 0], entries[u(row), 1])
+        for word in range(n_copied):  # what it reads past the row's end goes unused
+            scratch.words[u(word * BLOCK_PITCH + k)] = by_row[u(row * n_words + word)]
 
 
 @inlined

@@ -12,7 +12,7 @@ from ensemblekit.trees.finishing import COLUMN, LEFT, RIGHT, RULE
 from ensemblekit.trees.routing import is_above, is_beyond, is_in_set
 
 BLOCK = 4160  # not a power of two, which would put every column of a block in the same cache sets
-WALKERS = 512
+WALKERS, FIRST_LEVELS, LATER_LEVELS = 1040, 8, 4
 MAX_SWEPT_SPLITS = 127  # node numbers must fit in a signed byte
 MIN_SWEPT_ROWS = 32
 
@@ -33,13 +33,17 @@ class Trail(NamedTuple):
 
     near: Array  # for a sweep, as bytes
     nodes: Ints
-    walkers: Ints
+    rows: Ints  # for a walk: the rows that are still moving
+    walking: Ints  # and where they are
 
     @staticmethod
     def for_rows(n_rows: int) -> "Trail":
         size = min(n_rows, BLOCK)
         return Trail(
-            np.empty(size + -size % 64, np.int8), np.empty(size, np.int32), np.empty((2, WALKERS + 8), np.int64)
+            np.empty(size + -size % 64, np.int8),
+            np.empty(size, np.int32),
+            np.empty(size, np.uint32),
+            np.empty(size, np.int32),
         )
 
 
@@ -86,7 +90,7 @@ def _descend(routes: Routes, tree: int, codes: Array, start: int, size: int, tra
         for i in range(size):
             trail.nodes[i] = trail.near[i]
     else:
-        _walk(routes.centres, routes, first, level_sets, codes, start, size, trail)
+        _walk(routes, tree, codes, start, size, trail)
 
 
 @inlined
@@ -111,34 +115,52 @@ def _sweep(splits: Ints, level_sets: Array, codes: Array, start: int, size: int,
 
 
 @inlined
-def _walk(
-    centres: Floats | None,
-    routes: Routes,
-    first: int,
-    level_sets: Array,
-    codes: Array,
-    start: int,
-    size: int,
-    trail: Trail,
-) -> None:
-    """For large trees: move every unfinished row one level at a time, so that their memory reads overlap."""
-    splits, nodes = routes.splits[first:], trail.nodes
+def _walk(routes: Routes, tree: int, codes: Array, start: int, size: int, trail: Trail) -> None:
+    """For large trees: move many rows a level at a time, so that their memory reads overlap.
+
+    Rows that have reached a leaf are set aside only now and then. Doing it at each step would make every read wait
+    to learn where the write before it goes.
+    """
+    first, first_set = routes.starts[tree, 0], routes.starts[tree, 1]
+    splits, level_sets, rows, nodes = routes.splits[first:], routes.level_sets[first_set:], trail.rows, trail.walking
+    has_sets = routes.starts[tree + 1, 1] > first_set
     for batch in range(0, size, WALKERS):
-        n_moving, moving, moved = min(WALKERS, size - batch), trail.walkers[0], trail.walkers[1]
+        n_moving, n_levels = min(WALKERS, size - batch), FIRST_LEVELS
         for k in range(n_moving):
-            moving[k] = batch + k  # a walker is its split above its row
+            rows[k], nodes[k] = start + batch + k, 0
         while n_moving:
-            n_moved = 0
+            for _ in range(n_levels):
+                _step_oblique(routes.centres, routes, first, codes, rows[:n_moving], nodes)
+                if has_sets:
+                    _step(splits, level_sets, True, codes, rows[:n_moving], nodes)
+                elif routes.centres is None:
+                    _step(splits, level_sets, False, codes, rows[:n_moving], nodes)
+            n_left = 0
             for k in range(n_moving):
-                node, i = u(moving[k] >> 32), moving[k] & 0xFFFFFFFF
-                column, rule = splits[node, COLUMN], splits[node, RULE]
-                if centres is not None:
-                    goes_right = is_beyond(centres, routes.planes[u(first) + node], codes, routes.first_cell, start + i)
-                elif rule < 0:
-                    goes_right = is_in_set(level_sets, ~rule, codes[u(column), u(start + i)])
-                else:
-                    goes_right = is_above(codes[u(column)], start + i, rule)
-                nodes[u(i)] = child = splits[node, u(goes_right)]
-                moved[u(n_moved)] = child << 32 | i
-                n_moved += child >= 0
-            n_moving, moving, moved = n_moved, moved, moving
+                row, node = rows[k], nodes[k]
+                trail.nodes[u(row - start)] = nodes[u(n_left)] = node
+                rows[u(n_left)] = row
+                n_left += node >= 0
+            n_moving, n_levels = n_left, LATER_LEVELS
+
+
+@inlined
+def _step(splits: Ints, level_sets: Array, has_sets: bool, codes: Array, rows: Ints, nodes: Ints) -> None:
+    for k in range(len(rows)):
+        at = u(max(nodes[k], 0))
+        column, rule = codes[u(splits[at, COLUMN])], splits[at, RULE]
+        goes_right = is_above(column, rows[k], rule)
+        if has_sets:  # both rules are applied, which is quicker than guessing wrongly which one holds
+            goes_right = choose(rule < 0, is_in_set(level_sets, max(~rule, 0), column[rows[k]] & 255), goes_right)
+        nodes[k] = choose(nodes[k] < 0, nodes[k], splits[at, u(goes_right)])
+
+
+@inlined
+def _step_oblique(centres: Floats | None, routes: Routes, first: int, codes: Array, rows: Ints, nodes: Ints) -> None:
+    if centres is not None:
+        for k in range(len(rows)):
+            if nodes[k] >= 0:
+                split = u(first + nodes[k])
+                nodes[k] = routes.splits[
+                    split, u(is_beyond(centres, routes.planes[split], codes, routes.first_cell, rows[k]))
+                ]

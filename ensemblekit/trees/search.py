@@ -22,7 +22,7 @@ from ensemblekit.trees.draws import FOR_CUT, uniform
 from ensemblekit.trees.histograms import read_column
 from ensemblekit.trees.planes import PLANE_BINS, bin_projections, keep_plane
 from ensemblekit.trees.routing import OBLIQUE, ordered_rule
-from ensemblekit.trees.state import COUNT, NONE, OUTPUTS, QUAD, WEIGHT, Growth, Scratch
+from ensemblekit.trees.state import COUNT, NOISE, NONE, OUTPUTS, QUAD, WEIGHT, Growth, Scratch
 
 FREE_LEVELS, LEAST_KEPT = 2, 0.1
 
@@ -111,7 +111,9 @@ def _try_column(
             _forbid_wrong_direction(growth, scratch, node, rules.monotone[column], first, stop)
         gain = top = top_gain(scratch.gains, first, stop)
         if is_categorical and top > 0:  # many levels can be divided in so many ways that one always looks good
-            gain = max(top - rules.level_cost * max(n_filled - FREE_LEVELS, 0), LEAST_KEPT * top)
+            gain = max(
+                top - rules.level_penalty * growth.scales[NOISE] * max(n_filled - FREE_LEVELS, 0), LEAST_KEPT * top
+            )
         if not rounded(gain) > nodes.info[best].gain:
             continue
         cut = first_cut_near(scratch.gains, first, top)

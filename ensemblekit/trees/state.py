@@ -12,6 +12,7 @@ import numpy as np
 from ensemblekit.contracts.arrays import Array, Floats, Ints
 
 COUNT, WEIGHT, OUTPUTS = 0, 1, 2  # lanes of a cell
+WEIGHT_GRID, RESPONSE_GRID, NOISE = 0, 1, 2  # the noise, Σg² / Σh, is about the gain of a random split
 QUAD = 4
 NONE = -1
 BLOCK, TILE_WORDS = 2048, 8  # a histogram is filled from this many rows and 4-byte words of codes at a time
@@ -45,6 +46,7 @@ class Targets(NamedTuple):
     response: Floats  # (outputs, rows), weighted
     labels: Ints  # (rows,)
     counts: Ints  # (rows,)
+    copies: Floats  # (rows,): the user's weights, which are in `response` as that many equal rows
 
 
 class Rules(NamedTuple):
@@ -61,7 +63,7 @@ class Rules(NamedTuple):
     min_gain: float
     leaf_penalty: float
     level_smoothing: float  # as a share of the root's weight
-    level_cost: float  # the gain that a categorical split gets by chance, for each level
+    level_penalty: float  # for each level of a categorical split, in units of noise
     tries: int  # columns, or planes, to search at each node
     most_tries: int  # if those can't be split
     shuffle: bool
@@ -95,7 +97,7 @@ class Growth(NamedTuple):
     rules: Rules
     nodes: Nodes
     entries: Floats  # (rows, 2 or more): a row's weight, then its weighted responses or its class
-    rounders: Floats  # for the weight and for the responses
+    scales: Floats  # the grids' rounders and the noise, by the indices above
     rows: Array  # (shards, capacity): each node's rows lie together
     histograms: Floats  # (slots, cells * QUAD)
     partials: Floats  # (tasks, cells * QUAD): what each task has summed of one histogram
@@ -103,6 +105,7 @@ class Growth(NamedTuple):
     columns: Ints  # those allowed
     owners: Ints  # (all columns,): the task that searches each
     byte_shares: Ints  # (tasks + 1,): the packed bytes that hold each task's columns
+    min_rows_divided: int  # smaller nodes' histograms are divided among the tasks by column
     draws: Ints  # (2, columns allowed): the order in which each of two siblings tries the columns
     used_words: Array  # for each word of packed codes, whether it holds an allowed column
     leaves: Ints  # (rows,): the result for the rows in the bag

@@ -57,7 +57,7 @@ class Workspace:
             interactions=np.empty((n_nodes, sizes.n_interaction_words), np.int64),
         )
         self.entries = aligned(n_rows, 2 if sizes.n_classes else 1 + sizes.n_outputs)
-        self.rounders = np.empty(2)
+        self.scales = np.empty(3)
         n_stripes = -(-max(len(stripes(n_rows)), 2 * sizes.n_shards) // sizes.n_shards) * sizes.n_shards
         self.stripes = np.arange(n_stripes + 1) * n_rows // n_stripes
         self.rows = np.empty((sizes.n_shards, n_rows // sizes.n_shards + n_stripes + 1), np.uint32)
@@ -88,6 +88,7 @@ class Workspace:
             for _ in range(sizes.n_shards)
         ]
         self.columns = np.arange(len(table.is_categorical))
+        self.min_rows_divided = _min_rows_divided(table, n_rows, sizes.n_shards)
         self.byte_shares, self.owners = _share_columns(table, sizes.n_shards)
 
     def growth(self, table: Table, targets: Targets, rules: Rules, allowed: Ints | None, leaves: Ints) -> Growth:
@@ -101,7 +102,7 @@ class Workspace:
             rules,
             self.nodes,
             self.entries,
-            self.rounders,
+            self.scales,
             self.rows,
             self.histograms,
             self.partials,
@@ -109,10 +110,19 @@ class Workspace:
             columns,
             self.owners,
             self.byte_shares,
+            self.min_rows_divided,
             np.array([columns, columns]),
             used_words,
             leaves,
         )
+
+
+def _min_rows_divided(table: Table, n_rows: int, n_tasks: int) -> int:
+    """Dividing by rows passes cells between the cores, and by columns passes rows. The figures are measured."""
+    n_cells = int(table.by_row.sizes.sum())
+    if table.by_row.n_words >= TILE_WORDS * n_tasks:  # so wide that no task fetches codes that another does
+        return n_rows + 1
+    return 0 if n_rows > 32 * n_cells else n_cells // 3
 
 
 def _share_columns(table: Table, n_tasks: int) -> tuple[Ints, Ints]:

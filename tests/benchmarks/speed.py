@@ -157,6 +157,8 @@ def main():
             contenders = {
                 name: one for name, one in everyone.items() if name == peers.US or re.search(options.peers, name)
             }
+            if not any(one.is_same_model for name, one in contenders.items() if name != US):
+                continue
             with threadpool_limits(options.threads):
                 results = race(problem, contenders, options.repeats)
             ratios.setdefault(group, []).append(
