@@ -40,18 +40,11 @@ def _mixed(module, kind, threads, **params):
     return getattr(module, kind)(members, n_jobs=threads, **params)
 
 
-def rows(folder):
+def loss_rows(folder):
     def scored(name, metric):
-        return lambda: problems.public(folder, name)._replace(metric=metric)
+        return lambda seed=0: problems.public(folder, name, seed)._replace(metric=metric)
 
-    def several_targets():
-        problem = amounts(20_000, 20)
-        return problem._replace(
-            y=np.c_[problem.y, problem.X[:, :3] ** 2], y_test=np.c_[problem.y_test, problem.X_test[:, :3] ** 2]
-        )
-
-    monotone = [1] * 4 + [0] * 16
-    losses = [
+    return [
         (
             "set california_housing, absolute",
             scored("california_housing", metrics.mean_absolute_error),
@@ -93,6 +86,16 @@ def rows(folder):
             _loss({"loss": "tweedie"}, {"objective": "tweedie"}, {"objective": "reg:tweedie"}),
         ),
     ]
+
+
+def rows(folder):
+    def several_targets():
+        problem = amounts(20_000, 20)
+        return problem._replace(
+            y=np.c_[problem.y, problem.X[:, :3] ** 2], y_test=np.c_[problem.y_test, problem.X_test[:, :3] ** 2]
+        )
+
+    monotone = [1] * 4 + [0] * 16
     options = [
         (
             "100k × 20, monotone",
@@ -179,4 +182,4 @@ def rows(folder):
             for kind, own in (("VotingClassifier", {"voting": "soft"}), ("StackingClassifier", {}))
         ],
     ]
-    return [("loss", *row) for row in losses] + [("other", *row) for row in options]
+    return [("loss", *row) for row in loss_rows(folder)] + [("other", *row) for row in options]
