@@ -63,6 +63,11 @@ class Workers:
         self._pool = self._pool or ThreadPoolExecutor(self.n_threads, "ensemblekit")
         return self._pool.submit(work, *arguments)
 
+    def interruptibly(self, work: Callable[..., Result], *arguments: Any) -> Result:
+        """Run a long kernel that watches `cancelled`. Ctrl-C can't reach a thread that is inside one."""
+        with self.alone() as aside:
+            return aside.start(work, *arguments).result()
+
     def map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """Do short jobs. The caller takes part, so nothing waits for a thread to wake."""
         if self.n_threads == 1 or len(items) <= 1:

@@ -69,6 +69,12 @@ class Column:
             f"Column {self.name!r} held {self.kind} in training, but now holds text such as {example!r}. Convert it."
         )
 
+    def encode_plain(self, value: Any) -> float | None:
+        """`encode` for a single number or known level, without arrays; None for anything else."""
+        if self.kind == "numbers":
+            return float(value) if type(value) in (float, int) else None
+        return self._numbers.get(value) if type(value) is str else None
+
     def _level_numbers(self, raw: Levels, refuse_unknown: bool) -> Floats:
         numbers = [self._numbers.get(level) for level in raw.levels]
         if None in numbers:

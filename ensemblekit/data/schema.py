@@ -64,10 +64,14 @@ class Schema:
             values = source.matrix if positions is None else source.matrix[:, positions]
         else:
             values = np.empty((source.n_rows, len(self.columns)), order="F")
-            for index, column in enumerate(self.columns):
-                values[:, index] = column.encode(
-                    source.column(positions[index] if positions else index), refuse_unknown
-                )
+            record = source.first_row() if source.n_rows == 1 else None
+            for index, (column, position) in enumerate(
+                zip(self.columns, positions or range(len(self.columns)), strict=True)
+            ):
+                if record and (plain := column.encode_plain(record[position])) is not None:
+                    values[0, index] = plain
+                else:
+                    values[:, index] = column.encode(source.column(position), refuse_unknown)
         return self._features(values, source, rows, weight)
 
     @cached_property

@@ -33,6 +33,10 @@ class Source:
         """The table as a dataframe, if its columns have names."""
         return None
 
+    def first_row(self) -> Sequence[Any] | None:
+        """Python values, where they are quicker to get than a whole column each."""
+        return None
+
     def name(self, index: int) -> Any:
         return self.names[index] if self.names else index
 
@@ -126,6 +130,9 @@ class RecordSource(Source):
         names = dict.fromkeys(name for row in rows for name in row)
         return cls({name: [row.get(name) for row in rows] for name in names})
 
+    def first_row(self) -> Sequence[Any]:
+        return [values[0] for values in self.columns]
+
     def column(self, index: int) -> Raw:
         return read_objects(self.columns[index], self.name(index))
 
@@ -143,6 +150,9 @@ class FrameSource(Source):
 
     def frame(self, backend: str) -> "nw.DataFrame[Any]":
         return self._frame
+
+    def first_row(self) -> Sequence[Any]:
+        return self._frame.row(0)
 
     def column(self, index: int) -> Raw:
         return read_series(self._frame.get_column(self.name(index)))
@@ -190,6 +200,9 @@ class PandasSource(Source):
     def frame(self, backend: str) -> "nw.DataFrame[Any]":
         frame: nw.DataFrame[Any] = nw.from_native(self._frame, eager_only=True)
         return frame
+
+    def first_row(self) -> Sequence[Any]:
+        return list(self._frame.to_numpy(object)[0])
 
     def column(self, index: int) -> Raw:
         series = self._frame[self.name(index)]

@@ -63,17 +63,23 @@ class Ensemble(Member):
         for member, weight in zip(self.members, self.weights, strict=True):
             yield tally.add(member, weight)
 
-    @property
+    @cached_property
     def is_sum(self) -> bool:
         return self.combiner.divisor(np.ones(1)) is not None
 
     def from_sum(self, total: Floats, total_weight: Any) -> Floats:
         """The combiner's result on its fast path."""
-        divisor = (
-            total_weight * self.combiner.divisor(np.ones(1)) if self.averages else self.combiner.divisor(total_weight)
-        )
-        combined: Floats = total / np.asarray(divisor, float)
+        combined: Floats = total / self._divisor_for(total_weight)
         return combined
+
+    def _divisor_for(self, total_weight: Any) -> Any:
+        if self.averages:
+            return total_weight * self.combiner.divisor(np.ones(1))
+        return self.combiner.divisor(total_weight)
+
+    @cached_property
+    def _divisor(self) -> Any:
+        return self._divisor_for(self.weights.sum())
 
     def from_outputs(self, outputs: Floats, weights: Floats) -> Floats:
         """The combiner's result, checked."""
@@ -94,7 +100,7 @@ class Ensemble(Member):
         if self.members and self.is_sum:
             for member, weight in self._summands:
                 member.add_to(total, features, weight, _ALONE)
-            total = self.from_sum(total, self.weights.sum())
+            total /= self._divisor
         elif self.members:
             outputs = np.stack([member.outputs(features, len(self.start)) for member in self.members])
             total = self.from_outputs(outputs, self.weights)

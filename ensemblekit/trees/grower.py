@@ -22,6 +22,7 @@ from ensemblekit.trees.workspace import Sizes, Workspace, borrowed_workspace
 
 UNLIMITED = 2**31 - 1
 HISTOGRAM_BYTES = 1 << 28  # for all of a tree's stored histograms; nodes that get none sum from their rows
+LONG_WORK = 200_000_000  # rows times columns times levels: a few tenths of a second
 WORK_PER_THREAD = 30_000  # rows times columns that make another thread worth waking
 NO_SIGNS, NO_SETS = np.empty(0, np.int64), np.empty((0, 0), np.int64)
 NO_INTS, NO_FLOATS, NO_RESPONSE = map(read_only, (np.empty(0, np.int64), np.empty(0), np.empty((0, 0))))
@@ -77,7 +78,8 @@ def _run_team(growth: Growth, space: Workspace, workers: Workers) -> int:
     try:
         for crew in crews[1:]:
             workers.start(grow, crew, ledger)
-        n_splits = grow(crews[0], ledger)
+        is_long = len(growth.leaves) * growth.rules.tries * growth.rules.max_leaves.bit_length() > LONG_WORK
+        n_splits = workers.interruptibly(grow, crews[0], ledger) if is_long else grow(crews[0], ledger)
     finally:
         board[POSTED] = DISMISSED  # also if Ctrl-C came before the leader began
     workers.check()

@@ -125,7 +125,7 @@ def _walk(routes: Routes, tree: int, codes: Array, start: int, size: int, trail:
     splits, level_sets, rows, nodes = routes.splits[first:], routes.level_sets[first_set:], trail.rows, trail.walking
     has_sets = routes.starts[tree + 1, 1] > first_set
     for batch in range(0, size, WALKERS):
-        n_moving, n_levels = min(WALKERS, size - batch), FIRST_LEVELS
+        n_moving, n_levels = min(WALKERS, size - batch), FIRST_LEVELS if size >= MIN_SWEPT_ROWS else LATER_LEVELS
         for k in range(n_moving):
             rows[k], nodes[k] = start + batch + k, 0
         while n_moving:

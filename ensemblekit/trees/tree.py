@@ -157,7 +157,7 @@ class TreeSum(Member):
         return total
 
     def add_to(self, total: Floats, features: Features, weight: float, workers: Workers) -> None:
-        total += weight * self.predict(features)
+        total += self.predict(features) if weight == 1 else weight * self.predict(features)
 
 
 def _routing_key(shape: Shape) -> tuple[Binning, int, int]:

@@ -115,3 +115,13 @@ def test_threads_change_nothing(model, seed):
     weight = rng.gamma(3, size=len(y))
     one, *others = (outputs(model.set_params(n_jobs=n_jobs).fit(X, y, weight), X[:10_000]) for n_jobs in (1, 2, 5))
     assert_array_equal(others, [one, one])
+
+
+@pytest.mark.parametrize("model", PRESETS, ids=repr)
+@few
+@given(seed=seeds)
+def test_saved_equals_loaded(model, tmp_path, seed):
+    model, X, y, rng = problem(model, seed)
+    ek.save(model.fit(X, y, rng.gamma(3, size=len(y))), tmp_path / "model")
+    fresh = rng.permuted(X, axis=0)
+    assert_array_equal(outputs(ek.load(tmp_path / "model"), fresh), outputs(model, fresh))

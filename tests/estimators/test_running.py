@@ -4,9 +4,11 @@ import _thread
 import multiprocessing
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -17,6 +19,7 @@ from numpy.testing import assert_array_equal
 
 import ensemblekit as ek
 from ensemblekit.estimators import inputs
+from ensemblekit.trees import grower
 
 
 @pytest.fixture(scope="module")
@@ -81,6 +84,26 @@ def test_a_failed_fit_leaves_no_thread_and_the_earlier_model_intact(large, recip
         model.set_params(recipe__sampler=Failing(fail), recipe__n_estimators=10**6).fit(X[:, :5], y)
     assert threading.active_count() == threads
     assert_array_equal(model.predict(X), expected)
+
+
+def test_ctrl_c_stops_a_single_long_tree(large, monkeypatch):
+    """The kernel returns a cut-off tree, which must not become a model."""
+    if threading.current_thread() is not threading.main_thread():
+        pytest.skip("Ctrl-C goes to the main thread")
+    grow, sizes, main = grower.grow, [], threading.get_ident()
+
+    def interrupted(crew, ledger):
+        time.sleep(0.1)  # until the caller waits
+        signal.pthread_kill(main, signal.SIGINT)
+        while not ledger.cancelled[0]:
+            time.sleep(0.01)
+        sizes.append(grow(crew, ledger))
+
+    monkeypatch.setattr(grower, "LONG_WORK", 0)
+    monkeypatch.setattr(grower, "grow", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        ek.RandomForestRegressor(1, n_jobs=1).fit(*large)
+    assert sizes == [0]
 
 
 def test_the_kernel_cache_follows_an_upgrade_and_may_be_unwritable(tmp_path):

@@ -97,8 +97,8 @@ MODELS = [
 
 
 @pytest.mark.parametrize("model", MODELS, ids=repr)
-def test_a_warm_start_gives_the_model_of_one_fit(four_classes, model):
-    X, y = four_classes
+def test_a_warm_start_gives_the_model_of_one_fit(four_classes, amounts, model):
+    X, y = four_classes if hasattr(model, "predict_proba") else amounts
     at_once = clone(model).set_params(n_estimators=20, random_state=0).fit(X, y)
     grown = clone(model).set_params(n_estimators=10, random_state=0, warm_start=True).fit(X, y)
     first = grown.members_[0]
@@ -113,8 +113,8 @@ def test_a_warm_start_gives_the_model_of_one_fit(four_classes, model):
 
 
 @pytest.mark.parametrize("model", MODELS, ids=repr)
-def test_each_stage_is_the_model_of_that_size(four_classes, model):
-    X, y = four_classes
+def test_each_stage_is_the_model_of_that_size(four_classes, amounts, model):
+    X, y = four_classes if hasattr(model, "predict_proba") else amounts
     full, short = (clone(model).set_params(n_estimators=size, random_state=0).fit(X, y) for size in (8, 3))
     stages = list(getattr(full, "staged_predict_proba", full.staged_predict)(X))
     assert len(stages) == 8
