@@ -32,18 +32,14 @@ class Stack(Combiner):
 
     def fit(self, outputs: Floats, sample: Sample, context: Context) -> Combiner:
         skipped = int(sample.n_classes == 2)  # the first of two shares says nothing more
-        centre, scale = 0.0, 1.0
-        if self.learner is None and not sample.n_classes:  # so that the ridge penalty doesn't depend on the units
-            centre = float(context.mean(outputs.mean(axis=(0, 2))))
-            scale = float(np.sqrt(context.mean(((outputs - centre) ** 2).mean(axis=(0, 2))))) or 1.0
-        features = _side_by_side((outputs - centre) / scale, skipped, sample.features.weight)
+        features = _side_by_side(outputs, skipped, sample.features.weight)
         sample = evolve(sample, features=features, allowed_columns=None)
         if self.learner is None:
-            return Stacked(_logistic(sample) if sample.n_classes else _ridge(sample), skipped, centre, scale)
+            return Stacked(_logistic(sample) if sample.n_classes else _ridge(sample), skipped)
         learner = registry.resolve("learner", self.learner)
         context = evolve(context, task=evolve(context.task, has_offset=False))
         learner.prepare(features, context)
-        return Stacked(learner.fit(sample, context).detached(), skipped, centre, scale)
+        return Stacked(learner.fit(sample, context).detached(), skipped)
 
 
 @frozen(eq=False, repr=False)
@@ -52,15 +48,13 @@ class Stacked(Combiner):
 
     member: Member
     skipped: int
-    centre: float
-    scale: float
 
     @property
     def gives(self) -> frozenset[str]:
         return frozenset({"fitted"})
 
     def combine(self, outputs: Floats, weights: Floats) -> Floats:
-        return self.member.outputs(_side_by_side((outputs - self.centre) / self.scale, self.skipped), outputs.shape[2])
+        return self.member.outputs(_side_by_side(outputs, self.skipped), outputs.shape[2])
 
 
 @frozen(eq=False)
@@ -91,15 +85,24 @@ def _logistic(sample: Sample) -> Linear:
     coefficients, intercepts = np.zeros((X.shape[1], sample.n_classes)), np.full(sample.n_classes, IMPOSSIBLE)
     intercepts[present] = 0
     if len(present) > 1:
-        model = LogisticRegression(max_iter=1000).fit(X, y, sample.bag_weight)
+        model = LogisticRegression(max_iter=1000).fit(X, y, _weights(sample))
         scored = present[-len(model.coef_) :]  # of two classes, only the second has a score
         coefficients[:, scored], intercepts[scored] = model.coef_.T, model.intercept_
     return Linear(coefficients, intercepts, True)
 
 
 def _ridge(sample: Sample) -> Linear:
-    model = Ridge().fit(sample.features.values[sample.rows], sample.response[sample.rows], sample.bag_weight)
-    return Linear(np.atleast_2d(model.coef_).T.copy(), np.atleast_1d(model.intercept_), False)
+    """Each column is scaled by the spread of the target that it estimates, so the penalty doesn't depend on units."""
+    X, y, weight = sample.features.values[sample.rows], sample.response[sample.rows], _weights(sample)
+    spreads = np.sqrt(np.average((y - np.average(y, axis=0, weights=weight)) ** 2, axis=0, weights=weight))
+    scales = np.resize(np.where(spreads > 0, spreads, 1), X.shape[1])
+    model = Ridge().fit(X / scales, y, weight)
+    return Linear(np.atleast_2d(model.coef_).T / scales[:, None], np.atleast_1d(model.intercept_), False)
+
+
+def _weights(sample: Sample) -> Floats:
+    """Weights that average below 1 would make the penalty swamp the data."""
+    return sample.bag_weight / min(1.0, float(sample.bag_weight.mean()))
 
 
 def _side_by_side(outputs: Floats, skipped: int, weight: Floats | None = None) -> Features:

@@ -49,6 +49,19 @@ class Partition(NamedTuple):
 
 
 class SideData(dict[str, Array]):
+    """Per-row data by name. It notes which names are read, in a set that it shares with its subsets."""
+
+    def __init__(self, arrays: Mapping[str, Array] | None = None, read: set[str] | None = None) -> None:
+        super().__init__(arrays or {})
+        self.read = set() if read is None else read
+
+    def __getitem__(self, name: str) -> Array:
+        self.read.add(name)
+        return super().__getitem__(name)
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return self[name] if name in self else default  # noqa: SIM401
+
     def __missing__(self, name: str) -> Array:
         raise DataError(
             f"A part of this recipe needs {name!r}, with one value per row. "
@@ -81,6 +94,7 @@ class Context:
         side: Named per-row data given to `fit`, such as `groups`, aligned with the rows of this call.
         weight: The rows' weights, which the reductions apply.
         row_numbers: In `check_target`, each row's position in the user's table, for messages.
+        classes: The user's label for each class number, or None.
         cv: The estimator's `cv` parameter.
         workers: The threads that this call may use.
     """
@@ -93,6 +107,7 @@ class Context:
     path: tuple[int, ...] = ()
     side: Mapping[str, Array] = field(factory=SideData)
     row_numbers: Ints | None = None
+    classes: Array | None = None
     cv: Any = None
     workers: Workers = field(factory=Workers)
 
@@ -121,7 +136,7 @@ class Context:
 
     def take(self, rows: Rows, weight: Floats | None = None) -> "Context":
         """The context of a subset of the rows, optionally with other weights."""
-        side = SideData({name: values[rows] for name, values in self.side.items()})
+        side = SideData({name: values[rows] for name, values in self.side.items()}, getattr(self.side, "read", None))
         return changed(self, side=side, weight=self.weight[rows] if weight is None else weight)
 
     def sum(self, values: Array, by: Partition | None = None) -> Any:

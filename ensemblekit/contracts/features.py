@@ -16,6 +16,7 @@ class Features:
 
     Attributes:
         n_levels: For each column, how many levels it has if it is categorical, and 0 if it is ordered.
+        is_time: For each column, whether it holds dates or durations, in microseconds.
         names: The columns' names, or None if the user's data had none.
         origin: The whole table of which this is a subset; itself otherwise.
         weight: The user's sample weights, or None.
@@ -29,6 +30,7 @@ class Features:
         n_levels: Ints | None = None,
         names: tuple[Any, ...] | None = None,
         *,
+        is_time: Array | None = None,
         weight: Floats | None = None,
         offset: Floats | None = None,
         row_numbers: Ints | None = None,
@@ -36,6 +38,7 @@ class Features:
     ) -> None:
         self.n_rows, self.n_columns = values.shape
         self.n_levels = np.zeros(self.n_columns, np.int64) if n_levels is None else n_levels
+        self.is_time = np.zeros(self.n_columns, bool) if is_time is None else is_time
         self.names, self.weight, self.offset = names, weight, offset
         self.guide: tuple[Array, int] | None = None
         self._source, self._row_numbers = source, row_numbers

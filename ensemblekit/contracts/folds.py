@@ -30,7 +30,10 @@ def folds(cv: Any, sample: Sample, context: Context) -> Splits:
         splits = _renumbered(check_cv(cv).split(), sample.features.row_numbers)
     else:
         ignores_groups = type(cv).__module__.startswith("sklearn") and "Group" not in type(cv).__name__
-        splits = list(check_cv(cv).split(sample.features.values, sample.target, None if ignores_groups else groups))
+        try:
+            splits = list(check_cv(cv).split(sample.features.values, sample.target, None if ignores_groups else groups))
+        except ValueError as error:
+            raise DataError(f"The rows can't be divided by cv={cv!r}. Set another cv. {error}") from error
     if not (splits := [(train, test) for train, test in splits if len(train) and len(test)]):
         raise DataError("cv gave no split with both training rows and held-out rows.")
     return splits

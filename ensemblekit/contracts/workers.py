@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import suppress
 from itertools import chain
 from typing import Any, Self, TypeVar
 
@@ -23,6 +24,14 @@ def stripes(n_rows: int, width: int = 1) -> list[slice]:
     """Equal slices of rows that fit in cache. Passes that all use these find each row on the core that had it last."""
     count = min(n_rows, 1 << (n_rows * width // STRIPE_VALUES).bit_length())
     return [slice(n_rows * index // count, n_rows * (index + 1) // count) for index in range(count)]
+
+
+def _awaited(job: Future[Result]) -> Result:
+    """Wait in short spells: a signal that another thread receives doesn't end an open-ended wait."""
+    while not job.done():
+        with suppress(TimeoutError):
+            job.exception(timeout=0.1)
+    return job.result()
 
 
 class Workers:
@@ -66,7 +75,7 @@ class Workers:
     def interruptibly(self, work: Callable[..., Result], *arguments: Any) -> Result:
         """Run a long kernel that watches `cancelled`. Ctrl-C can't reach a thread that is inside one."""
         with self.alone() as aside:
-            return aside.start(work, *arguments).result()
+            return _awaited(aside.start(work, *arguments))
 
     def map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """Do short jobs. The caller takes part, so nothing waits for a thread to wake."""
@@ -99,9 +108,9 @@ class Workers:
             for item in items:
                 pending.append(self.start(work, item))
                 if len(pending) > 8 * self.n_threads:
-                    yield pending.popleft().result()
+                    yield _awaited(pending.popleft())
             while pending:
-                yield pending.popleft().result()
+                yield _awaited(pending.popleft())
         finally:
             for job in pending:
                 job.cancel()

@@ -12,6 +12,7 @@ from ensemblekit.data.raw import Levels, Numbers, Raw, as_levels, as_numbers
 
 LOOKS_NUMERIC = re.compile(r"\s*[-+(]?[$€£]?\s?[-+]?(\d[\d.,' ]*|[.,]\d+)([eE][-+]?\d+)?\s?[%$€£]?\)?\s*")
 LARGE_BATCH = 100  # rows; in fewer, unseen levels may be chance
+COMMON_ROWS = 20
 RARE_SHARE = 0.2  # if more of the training rows had a level to themselves, new levels are to be expected
 
 
@@ -69,6 +70,14 @@ class Column:
             f"Column {self.name!r} held {self.kind} in training, but now holds text such as {example!r}. Convert it."
         )
 
+    def would_lose(self, raw: Raw) -> bool:
+        """Whether values that a tree could learn from would be read as missing."""
+        if self.kind == "empty":
+            return not _is_all_missing(raw)
+        levels = as_levels(raw)
+        is_lost = np.isnan(self.encode(levels)) & (levels.codes >= 0)
+        return bool(np.bincount(levels.codes[is_lost]).max(initial=0) >= COMMON_ROWS)
+
     def encode_plain(self, value: Any) -> float | None:
         """`encode` for a single number or known level, without arrays; None for anything else."""
         if self.kind == "numbers":
@@ -101,7 +110,7 @@ class Column:
 
     @cached_property
     def _loose_numbers(self) -> dict[str, int | None]:
-        """By spelling without case or outer spaces; None where two levels share one."""
+        """By spelling without case or outer spaces, or to float32's digits; None where two levels share one."""
         numbers: dict[str, int | None] = {}
         for number, level in enumerate(self.levels):
             numbers[_loosely(level)] = None if _loosely(level) in numbers else number
@@ -109,7 +118,7 @@ class Column:
 
 
 def _loosely(level: Any) -> str:
-    return str(level).strip().casefold()
+    return f"{level:.7g}" if isinstance(level, float) else str(level).strip().casefold()
 
 
 def _is_all_missing(raw: Raw) -> bool:

@@ -99,6 +99,8 @@ def as_numbers(column: Levels) -> Numbers | None:
 def measure(value: Any) -> tuple[float, Unit] | None:
     if isinstance(value, np.datetime64 | np.timedelta64):
         value = value.astype(f"{value.dtype.kind}8[us]").item()
+    if type(value).__name__ == "Period":
+        value = value.to_timestamp()
     if isinstance(value, Real | Decimal | np.bool_):
         return float(value), "numbers"
     if isinstance(value, dt.datetime) and value.tzinfo:

@@ -8,7 +8,7 @@ import numpy as np
 from attrs import frozen
 from scipy.sparse import issparse
 
-from ensemblekit.contracts import DataError, Features, Floats, Ints
+from ensemblekit.contracts import Array, DataError, Features, Floats, Ints
 from ensemblekit.data.columns import Column
 from ensemblekit.data.sources import Source
 from ensemblekit.kernels import read_only
@@ -74,6 +74,23 @@ class Schema:
                     values[:, index] = column.encode(source.column(position), refuse_unknown)
         return self._features(values, source, rows, weight)
 
+    def check_learnable(self, source: Source, model: str, categorical: Any, offset: Any) -> None:
+        """Raise if further training on this table would silently miss something, since the columns stay as they are."""
+        positions = self._positions(source, model) or range(len(self.columns))
+        if (None if offset is None else _position(offset, source, "offset")) != (
+            None if self.offset is None else positions[self.offset]
+        ):
+            raise DataError("warm_start can't change the offset. Fit afresh.")
+        declared = _declared_columns(categorical, source)
+        for column, position in zip(self.columns, positions, strict=True):
+            is_changed = position in declared and not column.levels and column.kind != "empty"
+            if is_changed or ((column.levels or column.kind == "empty") and column.would_lose(source.column(position))):
+                raise DataError(
+                    f"warm_start keeps the first fit's columns, and column {column.name!r} now has common "
+                    "values or levels "
+                    "that it lacked. Fit afresh, or set on_unknown='missing' to train with them as missing."
+                )
+
     @cached_property
     def names(self) -> tuple[Any, ...] | None:
         return tuple(column.name for column in self.columns) if self.has_names else None
@@ -81,6 +98,10 @@ class Schema:
     @cached_property
     def n_levels(self) -> Ints:
         return np.array([len(column.levels) * (column.kind == "categories") for column in self.columns], np.int64)
+
+    @cached_property
+    def _is_time(self) -> Array:
+        return np.array([column.kind.startswith(("dates", "durations", "times")) for column in self.columns])
 
     @cached_property
     def _is_plain(self) -> bool:
@@ -108,6 +129,7 @@ class Schema:
             values if issparse(values) else read_only(values),
             self.n_levels,
             self.names,
+            is_time=self._is_time,
             weight=weight,
             offset=self._offset_values(values),
             row_numbers=rows,
@@ -130,14 +152,9 @@ class Schema:
         frame = source.frame(self.backend)
         if frame is None or self.names is None:
             raise DataError("A member of this model was trained on a dataframe, so X must be one too.")
-        frame = frame[
-            :,
-            [
-                frame.columns.index(self.names[index])
-                for index in (range(len(self.names)) if columns is None else columns)
-            ],
-        ]
-        return frame[rows].to_native()
+        positions = {name: position for position, name in enumerate(frame.columns)}
+        names = self.names if columns is None else [self.names[index] for index in columns]
+        return frame[:, [positions[name] for name in names]][rows].to_native()
 
 
 def _check_size(source: Source) -> None:

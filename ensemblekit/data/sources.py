@@ -6,7 +6,7 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from narwhals.dependencies import is_pandas_dataframe, is_pyarrow_table
+from narwhals.dependencies import is_pandas_dataframe, is_pandas_series, is_pyarrow_table
 from scipy.sparse import csr_array, issparse
 
 from ensemblekit.contracts import Array, DataError
@@ -47,6 +47,10 @@ def read_table(X: Any) -> Source:
             return RecordSource.from_mapping(X)
         if isinstance(X, list | tuple) and X and isinstance(X[0], Mapping):
             return RecordSource.from_rows(X)
+        if isinstance(X, list | tuple) and X and hasattr(X[0], "_asdict"):
+            return RecordSource.from_rows([row._asdict() for row in X])
+        if is_pandas_series(X) and X.index.inferred_type == "string":  # one row, as from DataFrame.iloc
+            return RecordSource.from_rows([X.to_dict()])
         if is_pandas_dataframe(X):
             return PandasSource(X)
         if is_pyarrow_table(X):
@@ -56,6 +60,8 @@ def read_table(X: Any) -> Source:
             raise DataError("X is a lazy frame. Collect it first.")
         if isinstance(frame, nw.DataFrame):
             return FrameSource(frame)
+    elif X.dtype.names:
+        return RecordSource({name: X[name].tolist() for name in X.dtype.names})
     return ArraySource(X)
 
 
@@ -121,6 +127,10 @@ class RecordSource(Source):
     @classmethod
     def from_mapping(cls, X: Mapping[Any, Any]) -> "RecordSource":
         def as_list(value: Any) -> list[Any]:
+            if isinstance(value, Mapping):  # as from DataFrame.to_dict()
+                return list(value.values())
+            if hasattr(value, "to_pylist"):
+                return list(value.to_pylist())
             return list(value) if hasattr(value, "__len__") and not isinstance(value, str | bytes) else [value]
 
         return cls({name: as_list(value) for name, value in X.items()})

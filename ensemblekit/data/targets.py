@@ -136,7 +136,9 @@ def _distinct_labels(array: Array, name: str) -> tuple[Array, Ints]:
     try:
         order = sorted(range(len(found.levels)), key=found.levels.__getitem__)
     except TypeError as error:
-        raise DataError(f"{name} mixes labels of different types, such as {found.levels[:5]}. Use one type.") from error
+        raise DataError(
+            f"{name} mixes labels that have no common order, such as {found.levels[:5]}. Use text or numbers."
+        ) from error
     classes = np.array(
         [found.levels[index] for index in order],
         object if any(isinstance(level, str) for level in found.levels) else None,

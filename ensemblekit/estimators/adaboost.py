@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ensemblekit.combiners import Median, WeightedSum
-from ensemblekit.contracts import Floats
+from ensemblekit.contracts import DataError, Floats
 from ensemblekit.estimators.base import Facts
 from ensemblekit.estimators.classifier import BaseClassifier
 from ensemblekit.estimators.common import Common, ForClasses, as_recipe_field, choice, parameters, positional
@@ -108,6 +108,10 @@ class AdaBoostRegressor(AdaBoost, BaseRegressor):
     resample: bool = True
 
     def build_recipe(self, facts: Facts) -> Stagewise:
+        if facts.task.n_targets > 1:
+            raise DataError(
+                f"AdaBoostRegressor takes one target, not {facts.task.n_targets}. Wrap it in MultiOutputRegressor."
+            )
         step = Drucker(loss=self.loss, on_failure=self.on_failure)  # type: ignore[arg-type]
         return self._boosting(facts, Cart(max_depth=3), loss=WeightedSquared(), step=step, combiner=Median())
 

@@ -1,5 +1,6 @@
 """What every estimator shares: fitting a recipe, and the fitted attributes."""
 
+import warnings
 from collections.abc import Iterator
 from typing import Any, NamedTuple, Self
 
@@ -15,6 +16,7 @@ from ensemblekit.data.sources import read_table
 from ensemblekit.estimators.inputs import Given, Options, seed_from, split_side, thread_count
 from ensemblekit.estimators.parameters import split_nested, with_params
 from ensemblekit.estimators.progress import progress_bar
+from ensemblekit.estimators.warm_start import check_warm_start, fingerprint
 from ensemblekit.orchestration import Ensemble, Parallel, Recipe, Run
 from ensemblekit.orchestration.ensemble import ROWS_PER_BLOCK
 from ensemblekit.orchestration.reductions import LocalReductions
@@ -55,6 +57,7 @@ class BaseEnsemble(BaseEstimator):
         recipe_: The recipe that was fitted.
         ensemble_: The fitted ensemble.
         schema_: The training columns.
+        rows_seen_: For warm starts: a checksum of the training rows, and how many members were fitted to other rows.
     """
 
     # Defaults for the parameters that an estimator doesn't take.
@@ -112,7 +115,9 @@ class BaseEnsemble(BaseEstimator):
         mean_weight = 1.0 if features.weight is None else float(features.weight.mean())
         recipe = self._checked_recipe(Facts(task, len(features), mean_weight, groups is not None, X_val is not None))
         if previous:
-            self._check_warm_start(recipe, target)
+            check_warm_start(self, recipe, target.attributes)
+            if options.on_unknown == "error":
+                schema.check_learnable(target.given.source, type(self).__name__, self.categorical_features, self.offset)
         with (
             Workers(thread_count(options.n_jobs)) as workers,
             progress_bar(type(self).__name__, bool(self.verbose)) as bar,
@@ -123,32 +128,46 @@ class BaseEnsemble(BaseEstimator):
                 weight=np.empty(0),
                 reductions=LocalReductions(),
                 seed=seed,
+                classes=target.attributes.get("classes_"),
                 cv=list(self.cv) if isinstance(self.cv, Iterator) else self.cv,
                 workers=workers,
             )
             data = _rowset(target, features, schema, context)
             validation = None
-            if X_val is not None or y_val is not None:
+            if X_val is not None or y_val is not None or sample_weight_val is not None or validation_side:
                 if X_val is None:
-                    raise DataError("y_val was given without X_val.")
+                    raise DataError("An argument for the validation rows was given without X_val.")
                 held = self._read_target(Given.read(X_val, y_val, sample_weight_val, validation_side, "_val"), target)
                 validation = _rowset(held, self._read_features(held.given, schema)[1], schema, context)
             features.guide = target.values, task.n_classes
             recipe.prepare(features, data.context)
+            digest, (digest_before, n_stale) = (
+                fingerprint(data.sample, recipe, [self.cv, validation is None]),
+                getattr(self, "rows_seen_", (None, 0)),
+            )
+            n_stale = 0 if not previous else n_stale if digest == digest_before else len(previous.members)
             run = Run(
+                n_stale=n_stale,
                 validation=validation,
                 callbacks=[*(options.callbacks or ()), *bar],
                 previous=previous,
                 wants_held_out=bool(options.oob_score) or self._wants_held_out(recipe),
-                classes=target.attributes.get("classes_"),
                 wants_training_loss=bool(options.callbacks or bar or validation or recipe.stops_early),
             )
             outcome = recipe.run(data, run)
+        if unread := sorted(side.keys() - getattr(data.context.side, "read", side)):
+            warnings.warn(f"No part of this recipe read {unread}, so passing it to fit changed nothing.", stacklevel=2)
         if outcome.ensemble.failed:
             raise DataError(
                 f"No ensemble could be fitted: {outcome.ensemble.stop_reason}. Use a stronger learner or other columns."
             )
-        fitted = {"recipe_": recipe, "ensemble_": outcome.ensemble, "schema_": schema, **target.attributes}
+        fitted = {
+            "recipe_": recipe,
+            "ensemble_": outcome.ensemble,
+            "schema_": schema,
+            "rows_seen_": (digest, n_stale),
+            **target.attributes,
+        }
         fitted |= self._judge(recipe, outcome, validation, target)
         for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
             delattr(self, name)
@@ -266,21 +285,6 @@ class BaseEnsemble(BaseEstimator):
                 "oob_score needs a Parallel recipe whose sampler leaves rows out, such as bootstrap=True."
             )
         return recipe
-
-    def _check_warm_start(self, recipe: Any, target: Target) -> None:
-        old, size = self.recipe_, recipe.n_estimators
-        if size is not None and size < self.n_estimators_:
-            raise RecipeError(
-                f"warm_start can only add members, but n_estimators={size} and the model has {self.n_estimators_}."
-            )
-        if type(recipe) is not type(old) or repr(getattr(recipe, "loss", None)) != repr(getattr(old, "loss", None)):
-            raise RecipeError("warm_start needs the same kind of recipe and the same loss as before.")
-        for name, value in target.attributes.items():
-            if name != "class_weight_" and not np.array_equal(value, getattr(self, name)):
-                raise DataError(
-                    f"warm_start needs the same target as before, but {name} was {getattr(self, name)} and "
-                    f"is now {value}."
-                )
 
 
 def _rowset(target: Target, features: Features, schema: Schema, context: Context) -> Rowset:

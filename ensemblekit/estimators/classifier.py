@@ -114,7 +114,10 @@ class BaseClassifier(ClassifierMixin, BaseEnsemble):
         (predictions, is_seen), classes = out_of_bag(outcome, target.given), target.attributes["classes_"]
         metric = self.oob_score if callable(self.oob_score) else accuracy_score
         y, predicted = classes[target.values[is_seen]], classes[outcome.predictions[is_seen].argmax(axis=1)]
-        score = weighted_metric(metric, y, predicted, outcome.judged.row_weight[is_seen])
+        weight = outcome.judged.row_weight[is_seen]
+        if "class_weight_" in target.attributes:  # they steer the fit, and are no part of the score
+            weight = weight / target.attributes["class_weight_"][target.values[is_seen]]
+        score = weighted_metric(metric, y, predicted, weight)
         return {"oob_decision_function_": predictions, "oob_score_": score}
 
 

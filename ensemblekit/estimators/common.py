@@ -6,6 +6,8 @@ Estimators are dataclasses, which gives scikit-learn the explicit `__init__` tha
 from dataclasses import dataclass, field
 from typing import Any, TypeVar, dataclass_transform
 
+import numpy as np
+
 from ensemblekit.contracts import RecipeError, Sampler
 from ensemblekit.samplers import Bootstrap, ByGroup, Subsample
 
@@ -60,6 +62,7 @@ class ForClasses:
 
 def choice(name: str, value: Any, options: dict[Any, Any]) -> Any:
     """The option that a preset's parameter names."""
+    value = bool(value) if isinstance(value, np.bool_) else value
     if not isinstance(value, str | bool) or value not in options:
         raise RecipeError(f"{name} must be {' or '.join(map(repr, options))}, not {value!r}.")
     return options[value]

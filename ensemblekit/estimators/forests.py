@@ -22,19 +22,26 @@ class Forest(TreeControls, Bagged):
         n_estimators: The number of trees.
         criterion: A split criterion or its name.
         combine_features: Split on random combinations of this many columns: Breiman's Forest-RC.
+        standardize: Scale those columns to variance 1 first. Turn it off if they share one unit.
     """
 
     splitter: ClassVar[str] = "best"
     n_estimators: int = positional(100)
     criterion: Any = "squared_error"
     combine_features: int | None = None
+    standardize: bool = True
 
     def build_recipe(self, facts: Facts) -> Parallel:
         criterion = registry.resolve("criterion", registry.built_in_first("criterion", self.criterion))
         if self.n_estimators is None:
             raise RecipeError("n_estimators must be an integer of at least 1, not None.")
         return Parallel(
-            learner=self._cart(criterion=criterion, splitter=self.splitter, combine_features=self.combine_features),
+            learner=self._cart(
+                criterion=criterion,
+                splitter=self.splitter,
+                combine_features=self.combine_features,
+                standardize=self.standardize,
+            ),
             sampler=as_recipe_field(
                 [*row_samplers(self.max_samples, self.bootstrap, facts.has_groups), *self._balancing()]
             ),

@@ -48,7 +48,8 @@ class GradientBoosting(TreeControls, Stoppable, Common):
         min_weight_leaf: The least curvature in a leaf. `"auto"` is 0.001 for classes under Newton's method, less
             if the mean sample weight is below 1, so that rows which are already certain get no further leaves.
         category_penalty: Holds back splits on many levels; see `learners.Cart`.
-        max_step: The largest value of a leaf under Newton's method, before the learning rate.
+        max_step: The largest value of a leaf under Newton's method, before the learning rate. `"auto"` is 1 for
+            Tweedie loss, where a leaf of zeros would fall without end, and otherwise None.
         offset: A column of X that is added to the scores instead of being a feature, such as log exposure.
     """
 
@@ -66,7 +67,7 @@ class GradientBoosting(TreeControls, Stoppable, Common):
     min_gain: float = 0.0
     min_weight_leaf: Any = "auto"
     category_penalty: float = 0.5
-    max_step: float | None = None
+    max_step: Any = "auto"
     offset: Any = None
 
     def build_recipe(self, facts: Facts) -> Stagewise:
@@ -97,7 +98,9 @@ class GradientBoosting(TreeControls, Stoppable, Common):
             learner=PerOutput(tree) if loss.n_scores(facts.task) > 1 else tree,
             loss=loss,
             sampler=as_recipe_field(samplers),
-            step=Newton(**penalties, max_step=self.max_step) if takes_newton_steps else PerLeaf(),
+            step=Newton(**penalties, max_step=unless_auto(self.max_step, 1.0 if type(loss) is Tweedie else None))
+            if takes_newton_steps
+            else PerLeaf(),
             combiner=WeightedSum(),
             n_estimators=self.n_estimators,
             learning_rate=self.learning_rate,
@@ -143,6 +146,8 @@ class GradientBoostingRegressor(GradientBoosting, BaseRegressor):
     tweedie_power: float = 1.5
 
     def _loss(self) -> Loss:
+        if self.quantile is not None and self.loss != "quantile":
+            raise RecipeError(f"quantile={self.quantile!r} needs loss='quantile', not {self.loss!r}.")
         match self.loss:
             case "quantile":
                 return Quantile(self.alpha if self.quantile is None else self.quantile)

@@ -27,6 +27,15 @@ SPELLINGS = {name.lower(): name for name in FIT_ARGUMENTS} | {
     "x_valid": "X_val",
     "y_valid": "y_val",
 }
+#: What other libraries' `fit` takes, and what to do here. As side data they would be ignored.
+ELSEWHERE = {
+    "eval_set": "Pass X_val=... and y_val=... instead.",
+    "class_weight": "Set it on the estimator, or pass sample_weight.",
+    **dict.fromkeys(
+        ["offset", "init_score", "base_margin", "baseline"], "Make it a column of X, and set offset= to its name."
+    ),
+    **dict.fromkeys(["categorical_feature", "cat_features"], "Set categorical_features on the estimator."),
+}
 
 
 class Given(NamedTuple):
@@ -77,8 +86,12 @@ class Given(NamedTuple):
 def split_side(side: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """Side data for the training rows, and that with the suffix `_val` for the validation rows."""
     for name in side:
-        if name == "eval_set":
-            raise DataError("fit has no eval_set. Pass X_val=... and y_val=... instead.")
+        if name in ELSEWHERE:
+            raise DataError(f"fit has no argument {name!r}. {ELSEWHERE[name]}")
+        if side[name] is not None and np.isscalar(side[name]):
+            raise DataError(
+                f"fit has no argument {name!r}. Parameters go to the constructor, and side data has a value per row."
+            )
         near = get_close_matches(name.lower(), SPELLINGS, 1, 0.85)
         if near and name != "groups_val":
             raise DataError(f"fit has no argument {name!r}. Did you mean {SPELLINGS[near[0]]!r}?")

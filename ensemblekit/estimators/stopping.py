@@ -12,8 +12,8 @@ class Stoppable:
     """Parameters of the boosting presets.
 
     Attributes:
-        early_stopping: `"auto"` stops early if `fit` gets `X_val`. True also sets rows aside when it doesn't.
-        n_iter_no_change: How many rounds to wait for an improvement.
+        early_stopping: `"auto"` stops early if `fit` gets `X_val` or `n_iter_no_change` is set; True always does.
+        n_iter_no_change: How many rounds to wait for an improvement; None for 10.
         tol: The share by which the validation loss or score must improve.
         scoring: `"loss"`, or any scikit-learn scorer or its name.
         validation_fraction: The share or number of rows to set aside.
@@ -21,7 +21,7 @@ class Stoppable:
     """
 
     early_stopping: Any = "auto"
-    n_iter_no_change: int = 10
+    n_iter_no_change: int | None = None
     tol: float = 1e-7
     scoring: Any = "loss"
     validation_fraction: float = 0.1
@@ -29,12 +29,16 @@ class Stoppable:
 
     def _stopping(self, facts: Facts) -> EarlyStopping | bool:
         stopping = EarlyStopping(
-            n_iter_no_change=self.n_iter_no_change,
+            n_iter_no_change=10 if self.n_iter_no_change is None else self.n_iter_no_change,
             tol=self.tol,
             scoring=self.scoring,
             validation_fraction=self.validation_fraction,
         )
         return (
-            choice("early_stopping", self.early_stopping, {"auto": facts.has_validation, True: True, False: False})
+            choice(
+                "early_stopping",
+                self.early_stopping,
+                {"auto": facts.has_validation or self.n_iter_no_change is not None, True: True, False: False},
+            )
             and stopping
         )

@@ -49,8 +49,9 @@ class Cart(Learner):
         leaf_penalty: After growing, subtrees that gain no more than this for each added leaf are pruned.
         ccp_alpha: The same per unit of total weight: cost-complexity pruning.
         splitter: `"random"` tries one random cut in each column, as extra trees do.
-        combine_features: Split on random combinations of this many standardised columns, as Forest-RC does.
+        combine_features: Split on random combinations of this many columns, as Forest-RC does.
             `max_features` then counts combinations.
+        standardize: Scale those columns to variance 1 first. Turn it off if they share one unit.
         monotonic_cst: -1, 0 or 1 for each column, or a dict by name. For two classes it constrains the second.
         interaction_cst: Lists of columns that may share a branch, or `"pairwise"` or `"no_interactions"`.
         max_bins: The most bins in an ordered column; None for exact splits.
@@ -76,6 +77,7 @@ class Cart(Learner):
     ccp_alpha: float = field(default=0.0, validator=number(0))
     splitter: Literal["best", "random"] = field(default="best", validator=one_of("best", "random"))
     combine_features: int | None = field(default=None, validator=integer(1, None))
+    standardize: bool = field(default=True, validator=one_of(True, False))
     monotonic_cst: Any = field(default=None, converter=frozen_constraint, hash=False)
     interaction_cst: Any = field(default=None, converter=frozen_constraint)
     max_bins: int | None = field(default=255, validator=integer(2, None))
@@ -125,6 +127,7 @@ class Cart(Learner):
             tries=self._tries(sample.n_columns),
             random_cuts=self.splitter == "random",
             plane_size=self.combine_features or 0,
+            standardize=self.standardize,
             monotone=monotone,
             interactions=interaction_sets(self.interaction_cst, sample.features),
         )

@@ -5,30 +5,27 @@ from typing import Any
 
 import numpy as np
 from attrs import field, frozen
-from scipy.sparse import issparse
 from sklearn.base import clone, is_classifier
-from sklearn.compose import make_column_transformer
 from sklearn.dummy import DummyClassifier
 from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import OneHotEncoder
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
-from ensemblekit.contracts import Context, Features, Floats, Ints, Learner, Link, Member, Sample, one_of
+from ensemblekit.contracts import Context, DataError, Features, Floats, Ints, Learner, Link, Member, Sample, one_of
 from ensemblekit.learners.per_output import fit_each_output
-
-MAX_ONE_HOT_LEVELS = 100  # per column; rarer levels share one indicator
+from ensemblekit.learners.reader import Reader, reads_tables
 
 
 @frozen(repr=False)
 class ScikitLearn(Learner):
     """Wraps an estimator. A recipe does this by itself when it is given one.
 
-    A pipeline, or an estimator that takes text, gets the user's dataframe; any other gets numbers, with categories
-    one-hot. One that takes no weights gets rows drawn by weight.
+    One that takes no weights gets rows drawn by weight, and one that takes `groups` gets them.
 
     Attributes:
         estimator: It is cloned for each member.
+        takes_tables: True gives it the user's table. False gives it numbers, with categories one-hot and dates
+            standardised. None gives the table to estimators that are known to pick columns or read categories.
         soft_decisions: For a classifier without probabilities, use the softmax of its decision function
             instead of its label.
 
@@ -38,6 +35,7 @@ class ScikitLearn(Learner):
     """
 
     estimator: Any
+    takes_tables: bool | None = field(default=None, kw_only=True, validator=one_of(True, False, None))
     soft_decisions: bool = field(default=False, kw_only=True, validator=one_of(True, False))
 
     @property
@@ -56,10 +54,15 @@ class ScikitLearn(Learner):
         y = y[:, 0] if y.ndim == 2 and y.shape[1] == 1 else y
         if fits_labels and y.min() == y.max():  # many classifiers refuse a bag of one class
             estimator, weight = DummyClassifier(), None
-        reader = Reader.for_estimator(estimator, sample.features.take(rows), sample.allowed_columns)
-        estimator.fit(
-            reader.read(sample.features.take(rows)), y, **({} if weight is None else {str(weight_parameter): weight})
+        features, takes_tables = (
+            sample.features.take(rows),
+            reads_tables(estimator) if self.takes_tables is None else self.takes_tables,
         )
+        reader = Reader.learn(features, sample.allowed_columns, takes_tables)
+        per_row = {} if weight is None else {str(weight_parameter): weight}
+        if "groups" in context.side and has_fit_parameter(estimator, "groups"):
+            per_row["groups"] = context.side["groups"][rows]
+        estimator.fit(reader.read(features), y, **per_row)
         if not fits_labels:
             return Wrapped(estimator, reader, "predict", 0)
         methods = ["predict_proba", *["decision_function"] * self.soft_decisions, "predict"]
@@ -76,7 +79,23 @@ class ScikitLearn(Learner):
             for name, value in sorted(estimator.get_params().items())
             if name.rpartition("__")[2] == "random_state" and (value is None or is_one_of_many)
         }
-        return estimator.set_params(**seeds)
+        return estimator.set_params(**seeds, **_class_weights_by_number(estimator, context))
+
+
+def _class_weights_by_number(estimator: Any, context: Context) -> dict[str, Any]:
+    """The estimator is fitted to the classes' numbers, and its `class_weight` names the user's labels."""
+    numbers = {
+        label: number for number, label in enumerate(() if context.classes is None else context.classes.tolist())
+    }
+    translated = {}
+    for name, weights in estimator.get_params().items():
+        if numbers and name.rpartition("__")[2] == "class_weight" and isinstance(weights, Mapping):
+            if (unknown := weights.keys() - numbers.keys()) and numbers.keys() - weights.keys():
+                raise DataError(
+                    f"The class_weight of {estimator!r} names {list(unknown)}, but the classes are {list(numbers)}."
+                )
+            translated[name] = {number: weights.get(label, 1.0) for label, number in numbers.items()}
+    return translated
 
 
 def _weight_parameter(estimator: Any) -> str | None:
@@ -96,45 +115,6 @@ def _rows_and_weights(sample: Sample, takes_weights: bool, context: Context) -> 
     if np.ptp(sample.row_weight[rows]) == 0:
         return copies, None
     return np.sort(context.rng.choice(rows, len(copies), p=weight / weight.sum())), None
-
-
-@frozen(eq=False)
-class Reader:
-    """Turns features into what one fitted estimator takes."""
-
-    columns: Ints | None
-    takes_frames: bool
-    encoder: Any = None
-
-    @classmethod
-    def for_estimator(cls, estimator: Any, features: Features, columns: Ints | None) -> "Reader":
-        wants_frames = (
-            isinstance(getattr(estimator, "estimator", estimator), Pipeline) or get_tags(estimator).input_tags.string
-        )
-        if (
-            wants_frames
-            and features.take(slice(0, 1)).frame() is not None
-            and not _is_blind_to_text(estimator, features)
-        ):
-            return cls(columns, True)
-        n_levels = features.n_levels if columns is None else features.n_levels[columns]
-        if not n_levels.any() or issparse(features.values):
-            return cls(columns, False)
-        one_hot = OneHotEncoder(handle_unknown="ignore", max_categories=MAX_ONE_HOT_LEVELS, sparse_output=False)
-        encoder = make_column_transformer((one_hot, np.flatnonzero(n_levels)), remainder="passthrough")
-        return cls(columns, False, encoder.fit(cls(columns, False).read(features)))
-
-    def read(self, features: Features) -> Any:
-        if self.takes_frames:
-            return features.frame(self.columns)
-        values = features.values if self.columns is None else features.values[:, self.columns]
-        return values if self.encoder is None else self.encoder.transform(values)
-
-
-def _is_blind_to_text(estimator: Any, features: Features) -> bool:
-    """A pipeline that starts with a scaler would fail on the text that we can encode for it."""
-    first = estimator.steps[0][1] if isinstance(estimator, Pipeline) else None
-    return bool(features.n_levels.any()) and type(first).__name__.endswith("Scaler")
 
 
 @frozen(eq=False)

@@ -39,7 +39,8 @@ def run_parallel(plan: ParallelPlan, data: Rowset, run: Run) -> Outcome:
         sample = draw(plan.samplers, data.sample, context)
         member = earlier[index] if index < len(earlier) else fit_member(plan.learner(index), sample, context.nested())
         member = member.detached()
-        return member, (sample.held_out, tally.outputs_of(member, sample.held_out)) if tally else None
+        held_out = sample.held_out if tally and index >= run.n_stale else np.empty(0, np.intp)
+        return member, (held_out, tally.outputs_of(member, held_out)) if tally else None
 
     members, stop = [], None
     for index, (member, held_out) in enumerate(_each_member(plan, one_member, data.context.workers)):

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from attrs import frozen
 
-from ensemblekit.contracts import Array, Context, Floats, Sample
+from ensemblekit.contracts import Context, Floats, Sample
 from ensemblekit.orchestration.ensemble import Ensemble
 
 
@@ -46,17 +46,17 @@ class Run:
         validation: Rows that the user set aside.
         callbacks: Called after each member.
         previous: An ensemble to add members to.
+        n_stale: How many of its members were fitted to other rows, and so may have seen any of these.
         wants_held_out: Whether to predict each training row from the members that didn't see it.
         wants_training_loss: Whether to put it in the history.
-        classes: The user's labels, for scorers.
     """
 
     validation: Rowset | None = None
     callbacks: Sequence[Callback] = ()
     previous: Ensemble | None = None
+    n_stale: int = 0
     wants_held_out: bool = False
     wants_training_loss: bool = False
-    classes: Array | None = None
 
     def report(self, progress: Progress) -> str | None:
         """Tell every callback, and return a reason to stop if one has asked for that."""

@@ -143,7 +143,7 @@ class _Fit:
             rounds=self.rounds - (len(self.members) - size),
             restart=min(self.restart, size),
         )
-        if not monitor.validation or not self.run.wants_held_out:
+        if not monitor.validation or not self.run.wants_held_out or self.run.n_stale:
             return Outcome(ensemble)
         return Outcome(ensemble, monitor.validation.sample, ensemble.predict(monitor.validation.sample.features))
 

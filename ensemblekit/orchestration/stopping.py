@@ -67,6 +67,8 @@ class EarlyStopping(Part):
         n_rows = len(sample.target)
         share = size_of(self.validation_fraction, n_rows) / n_rows
         if "groups" in data.context.side and share < 1:
+            if data.context.groups.size < 2:
+                raise DataError("Early stopping holds out whole groups, and there is only one. Pass X_val and y_val.")
             splitter = GroupShuffleSplit(1, test_size=share, random_state=int(rng.integers(2**32)))
             train, held_out = next(splitter.split(sample.target, groups=data.context.side["groups"]))
             return train, held_out
@@ -121,9 +123,10 @@ class Monitor:
             raise DataError(
                 f"scoring={self.stopping.scoring!r} is NaN on the validation rows. Do they have every class?"
             )
-        if self.n_members == 1 or cost < self.best - self.stopping.tol * abs(self.best):
+        is_first = self.n_members <= max(1, len(self.ensemble.members))  # a warm start keeps all its earlier members
+        if is_first or cost < self.best - self.stopping.tol * abs(self.best):
             self.last_improvement = self.n_members
-        if self.n_members == 1 or cost < self.best:
+        if is_first or cost < self.best:
             self.best, self.best_size = cost, self.n_members
         if self.n_members - self.last_improvement >= self.stopping.n_iter_no_change:
             return f"no improvement on the validation rows for {self.stopping.n_iter_no_change} rounds"
@@ -146,6 +149,6 @@ class Monitor:
             metrics["validation_loss"] = self.mean_loss(self.validation, scores)
         if self.stopping and scoring != "loss":
             metrics["validation_score"] = score(
-                scoring, self.ensemble.link(scores), self.validation.sample, self.run.classes
+                scoring, self.ensemble.link(scores), self.validation.sample, self.validation.context.classes
             )
         return metrics

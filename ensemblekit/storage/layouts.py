@@ -129,9 +129,7 @@ def _read_linear(fields: Fields) -> Linear:
 
 
 def _read_stacked(fields: Fields) -> Stacked:
-    fields.require(fields.number("scale") > 0, "scale", "positive")
-    member, skipped = fields.get("member", Member), fields.count("skipped", 1)
-    return Stacked(member, skipped, fields.number("centre"), fields.number("scale"))
+    return Stacked(fields.get("member", Member), fields.count("skipped", 1))
 
 
 LAYOUTS: dict[type, Layout] = {
@@ -147,6 +145,6 @@ LAYOUTS: dict[type, Layout] = {
         lambda fields: Outputs(fields.items("members", Member)),
     ),
     Schema: Layout("schema", _write_schema, _read_schema),
-    Stacked: Layout("stacked", _attributes("member", "skipped", "centre", "scale"), _read_stacked),
+    Stacked: Layout("stacked", _attributes("member", "skipped"), _read_stacked),
     Tree: Layout("tree", write_tree, read_tree),
 }

@@ -44,6 +44,7 @@ class Limits(NamedTuple):
     tries: int | None = None
     random_cuts: bool = False
     plane_size: int = 0
+    standardize: bool = True
     monotone: Ints | None = None
     interactions: Sequence[Sequence[int]] | None = None
 
@@ -53,7 +54,7 @@ def grow_tree(sample: Sample, criterion: Criterion, limits: Limits, context: Con
     features, workers = sample.features, context.workers
     binning, table = binned_table(features, limits.max_bins, workers)
     if limits.plane_size:
-        table = with_centres(table, features, binning)
+        table = with_centres(table, features, binning, limits.standardize)
     targets, rules = _targets(sample), _rules(sample, table, criterion, limits, context)
     sizes = _sizes(table, rules, len(features), workers.n_threads)
     if sizes.n_slots:

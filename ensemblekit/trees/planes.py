@@ -15,20 +15,20 @@ from ensemblekit.trees.table import Table
 PLANE_BINS = 256
 
 
-def with_centres(table: Table, features: Features, binning: Binning) -> Table:
+def with_centres(table: Table, features: Features, binning: Binning, standardize: bool) -> Table:
     if table.sparse:
         raise DataError(
             "combine_features standardises the columns, which would fill a sparse matrix. Pass X.toarray()."
         )
     whole = features.origin
     centres = whole.derived(
-        (with_centres, binning), lambda: _standardised_centres(binning, binning.codes(whole), whole.weight)
+        (with_centres, binning, standardize), lambda: _centres(binning, binning.codes(whole), whole.weight, standardize)
     )
     return table._replace(centres=centres)
 
 
-def _standardised_centres(binning: Binning, by_column: Array, weight: Floats | None) -> Floats:
-    """Each cell's value, scaled so that its column has mean 0 and variance 1. Missing is 0; a level is NaN."""
+def _centres(binning: Binning, by_column: Array, weight: Floats | None, standardize: bool) -> Floats:
+    """Each cell's value, less its column's mean, and optionally over its deviation. Missing is 0; a level is NaN."""
     centres = np.zeros(binning.first_cell[-1])
     for column, codes in enumerate(by_column):
         own = centres[binning.first_cell[column] + 1 : binning.first_cell[column + 1]]
@@ -40,7 +40,7 @@ def _standardised_centres(binning: Binning, by_column: Array, weight: Floats | N
             bounds = np.r_[edges[0] - outer_widths[0], edges, edges[-1] + outer_widths[1]]
             middles, mass = (bounds[1:] + bounds[:-1]) / 2, np.bincount(codes, weight, len(own) + 1)[1:]
             middles -= np.average(middles, weights=mass)
-            own[:] = middles / (np.sqrt(np.average(middles**2, weights=mass)) or 1)
+            own[:] = middles / (np.sqrt(np.average(middles**2, weights=mass)) or 1) if standardize else middles
     return centres
 
 

@@ -25,13 +25,14 @@ FOREST_RI = {
     "votes": 4.1,
 }
 FOREST_RC = {"glass": 24.4, "breast_cancer": 3.1, "sonar": 13.6, "letters": 3.4}
+ONE_UNIT = {"sonar", "letters", "breast_cancer"}  # every column is on the same scale, so none is standardised
 PRUNED_AND_BAGGED = {"breast_cancer": (5.9, 3.7), "glass": (30.4, 23.6)}
 TENTHS = ShuffleSplit(100, test_size=0.1, random_state=0)
 
 
-def forest(X, y, seed, tries, combine_features=None):
+def forest(X, y, seed, tries, **controls):
     """Of the forests for each number of tries, the one with the lower out-of-bag error."""
-    shared = {"voting": "hard", "oob_score": True, "combine_features": combine_features, "random_state": seed}
+    shared = {"voting": "hard", "oob_score": True, "random_state": seed, **controls}
     return max(
         (ek.RandomForestClassifier(max_features=own, **shared).fit(X, y) for own in tries),
         key=lambda model: model.oob_score_,
@@ -71,7 +72,10 @@ def rows():
         ("Forest-RC", FOREST_RC, partial(forest, tries=(2, 8), combine_features=3)),
     ]:
         for name, error in published.items():
-            yield "Breiman 2001", method, name, error, fit, first_rows(15_000) if name == "letters" else TENTHS.split
+            split = first_rows(15_000) if name == "letters" else TENTHS.split
+            yield "Breiman 2001", method, name, error, partial(fit, standardize=name not in ONE_UNIT), split
+            if (method, name) == ("Forest-RC", "sonar"):
+                yield "Breiman 2001", "Forest-RC, standardised", name, error, fit, split
     for name, (single, bagged) in PRUNED_AND_BAGGED.items():
         yield "Breiman 1996", "one pruned tree", name, single, pruned_tree, TENTHS.split
         yield (

@@ -194,3 +194,12 @@ def test_dates_are_instants_whatever_their_unit_or_zone():
         assert_array_equal(model.predict(X), np.arange(90.0))
     with pytest.raises(ek.DataError, match="with a time zone"):
         model.predict(moments.dt.tz_localize(None).to_frame("at"))
+
+
+def test_other_named_forms_of_a_frame(rng):
+    X = pd.DataFrame({"x": rng.normal(size=90), "rate": rng.choice([0.1, 0.2, 0.7], 90)}, index=rng.permutation(90))
+    model = ek.RandomForestRegressor(3, categorical_features=["rate"]).fit(X, X["x"] + 9 * X["rate"])
+    expected, flipped = model.predict(X), X[["rate", "x"]]
+    for form in (X.to_dict(), list(flipped.itertuples()), flipped.to_records(), X.astype({"rate": "float32"})):
+        assert_array_equal(model.predict(form), expected)
+    assert model.predict(flipped.iloc[4]) == expected[4]

@@ -28,6 +28,16 @@ def large():
     return X, X[:, 0] * X[:, 1]
 
 
+@pytest.fixture
+def ctrl_c():
+    """A shell starts background jobs with the signal ignored."""
+    if threading.current_thread() is not threading.main_thread():
+        pytest.skip("Ctrl-C goes to the main thread")
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 def fit_and_predict(X, y):
     return ek.GradientBoostingRegressor(n_estimators=3, n_jobs=2).fit(X, y).predict(X)
 
@@ -74,29 +84,25 @@ class Failing(ek.Sampler):
     ("fail", "error"), [(_thread.interrupt_main, KeyboardInterrupt), (lambda: 1 / 0, ZeroDivisionError)]
 )
 @pytest.mark.parametrize("recipe", ["bagging", "gbdt_regressor"])
-def test_a_failed_fit_leaves_no_thread_and_the_earlier_model_intact(large, recipe, fail, error):
-    if threading.current_thread() is not threading.main_thread():
-        pytest.skip("Ctrl-C goes to the main thread")
+def test_a_failed_fit_leaves_no_thread_and_the_earlier_model_intact(ctrl_c, large, recipe, fail, error):
     X, y = large
     model = ek.EnsembleRegressor(recipe, n_jobs=2).set_params(recipe__n_estimators=2).fit(X, y)
     expected, threads = model.predict(X), threading.active_count()
     with pytest.raises(error):
-        model.set_params(recipe__sampler=Failing(fail), recipe__n_estimators=10**6).fit(X[:, :5], y)
+        model.set_params(recipe__sampler=Failing(fail), recipe__n_estimators=1000).fit(X[:, :5], y)
     assert threading.active_count() == threads
     assert_array_equal(model.predict(X), expected)
 
 
-def test_ctrl_c_stops_a_single_long_tree(large, monkeypatch):
+def test_ctrl_c_stops_a_single_long_tree(ctrl_c, large, monkeypatch):
     """The kernel returns a cut-off tree, which must not become a model."""
-    if threading.current_thread() is not threading.main_thread():
-        pytest.skip("Ctrl-C goes to the main thread")
-    grow, sizes, main = grower.grow, [], threading.get_ident()
+    grow, sizes = grower.grow, []
 
     def interrupted(crew, ledger):
         time.sleep(0.1)  # until the caller waits
-        signal.pthread_kill(main, signal.SIGINT)
-        while not ledger.cancelled[0]:
-            time.sleep(0.01)
+        _thread.interrupt_main()
+        for _ in range(1000):
+            time.sleep(0 if ledger.cancelled[0] else 0.01)
         sizes.append(grow(crew, ledger))
 
     monkeypatch.setattr(grower, "LONG_WORK", 0)

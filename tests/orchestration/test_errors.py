@@ -67,7 +67,12 @@ def test_a_wrong_parameter_is_named(two_classes, model, message):
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [("sample_weights", "Did you mean 'sample_weight'"), ("eval_set", "Pass X_val"), ("x_val", "'X_val'")],
+    [
+        ("sample_weights", "Did you mean 'sample_weight'"),
+        ("eval_set", "Pass X_val"),
+        ("x_val", "'X_val'"),
+        ("init_score", "a column of X"),
+    ],
 )
 def test_a_misspelt_argument_of_fit_is_not_taken_for_side_data(amounts, name, message):
     with pytest.raises(ek.DataError, match=message):
@@ -156,3 +161,8 @@ def test_recipes_nest_up_to_a_limit(amounts):
     assert ek.EnsembleRegressor(recipe).fit(*amounts).score(*amounts) > 0.2
     with pytest.raises(ek.RecipeError, match="at most 16 deep"):
         Stagewise(learner=recipe, loss="squared")
+
+
+def test_side_data_that_no_part_reads_is_pointed_out(amounts):
+    with pytest.warns(UserWarning, match="No part of this recipe read .'exposure'"):
+        ek.GradientBoostingRegressor(n_estimators=2).fit(*amounts, exposure=amounts[1])

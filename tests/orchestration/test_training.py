@@ -167,3 +167,9 @@ def test_out_of_bag_scores_do_not_leak_through_groups(rng):
     forest = ek.RandomForestClassifier(30, oob_score=True, random_state=0)
     assert forest.fit(X, y).oob_score_ > 0.95
     assert forest.fit(X, y, groups=groups).oob_score_ < 0.62
+
+
+def test_class_weights_are_no_part_of_the_out_of_bag_score(two_classes):
+    X, y = two_classes
+    model = ek.RandomForestClassifier(40, oob_score=True, class_weight={0: 30}, random_state=0).fit(X, y)
+    assert model.oob_score_ == pytest.approx(np.mean(model.oob_decision_function_.argmax(axis=1) == y))

@@ -1,0 +1,49 @@
+"""A member behaves inside an ensemble as it does alone."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.base import clone
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.pipeline import make_pipeline
+
+import ensemblekit as ek
+
+
+@pytest.mark.parametrize("labels", [[1, 2], ["a", "b"]], ids=str)
+@pytest.mark.parametrize("kind", [LogisticRegression, ek.GradientBoostingClassifier])
+def test_a_members_class_weight_names_the_users_labels(two_classes, kind, labels):
+    X, y = two_classes[0], np.array(labels)[two_classes[1]]
+    member = kind(class_weight={labels[0]: 20})
+    assert_allclose(
+        ek.VotingClassifier([("a", member)], voting="soft").fit(X, y).predict_proba(X),
+        clone(member).fit(X, y).predict_proba(X),
+    )
+
+
+@pytest.mark.parametrize("offset", [1, "log_exposure"])
+def test_our_estimator_finds_its_columns_and_groups(rng, offset):
+    X = pd.DataFrame(
+        {"x": rng.normal(size=400), "log_exposure": rng.normal(size=400), "kind": rng.choice(list("abc"), 400)}
+    )
+    y, groups = rng.poisson(np.exp(X["x"] + X["log_exposure"])), np.arange(400) // 10
+    member = ek.GradientBoostingRegressor(loss="poisson", offset=offset, cv=4, early_stopping=True, random_state=0)
+    expected = clone(member).fit(X, y, groups=groups).predict(X)
+    assert_allclose(ek.VotingRegressor([("a", member)]).fit(X, y, groups=groups).predict(X), expected)
+
+
+@pytest.mark.parametrize("member", [LinearRegression(), make_pipeline(SimpleImputer(), LinearRegression())], ids=repr)
+def test_dates_and_text_reach_a_linear_member_in_a_form_that_it_can_use(rng, member):
+    X = pd.DataFrame({"x": rng.normal(size=300), "day": pd.date_range("2020", periods=300), "kind": ["a", "b"] * 150})
+    y = X["x"] + np.arange(300) / 100 + (X["kind"] == "a")
+    assert_allclose(ek.VotingRegressor([("a", member)]).fit(X, y).predict(X), y, atol=1e-8)
+
+
+@pytest.mark.parametrize("weight", [1, 1e-6])
+def test_a_stack_ignores_the_scales_of_targets_and_weights(amounts, weight):
+    X = amounts[0]
+    y = np.column_stack([1000 + 1e3 * X[:, 0], 1e-3 * X[:, 1]])
+    model = ek.StackingRegressor([("line", LinearRegression())]).fit(X, y, np.full(400, weight))
+    assert model.score(X, y) > 0.999
