@@ -12,7 +12,7 @@ import numpy as np
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-STRIPE_VALUES = 50_000
+STRIPE_VALUES = 100_000
 
 
 def blocks(n_rows: int, size: int) -> list[slice]:

@@ -24,10 +24,11 @@ def partition_rows(growth: Growth, scratch: Scratch, node: int, smaller: int, sh
             goes_right = is_beyond(table.centres, nodes.planes[node], table.by_column, table.first_cell, rows[k])
             n_aside = _place(rows, k, aside, n_aside, goes_right != left_is_smaller)
     elif rule < 0:
+        goes_aside = scratch.filled  # a look-up by code is quicker than a bit of the set
+        for code in range(min(table.first_cell[info.column + 1] - table.first_cell[info.column], 256)):
+            goes_aside[code] = is_in_set(nodes.level_sets, node, code) != left_is_smaller
         for k in range(len(rows)):
-            n_aside = _place(
-                rows, k, aside, n_aside, is_in_set(nodes.level_sets, node, codes[rows[k]]) != left_is_smaller
-            )
+            n_aside = _place(rows, k, aside, n_aside, goes_aside[codes[rows[k]]])
     else:
         for run in range(0, len(rows), RUN):
             prefetch(codes, rows[u(min(run + AHEAD, len(rows) - 1))])
