@@ -57,7 +57,13 @@ def enter_rows(growth: Growth, shard: int, total: Floats) -> None:
     for lane in range(len(total)):
         total[lane] = 0.0
     for stripe in range(shard, len(growth.stripes) - 1, len(growth.rows)):
-        for row in range(growth.stripes[stripe], growth.stripes[stripe + 1]):
+        start, stop = growth.stripes[stripe], growth.stripes[stripe + 1]
+        if len(response) == 1 and not len(counts):  # boosting on all rows goes two at a time
+            n_paired = (stop - start) & -2
+            _enter_pairs(growth, start, rows[n_rows : n_rows + n_paired], total)
+            total_weight, total_first = total_weight + total[0] + total[2], total_first + total[1] + total[3]
+            start, n_rows = start + n_paired, n_rows + n_paired
+        for row in range(start, stop):
             count = counts[u(row)] if len(counts) else 1
             rows[u(n_rows)] = row
             n_rows += count > 0
@@ -81,6 +87,21 @@ def enter_rows(growth: Growth, shard: int, total: Floats) -> None:
     if len(response) <= 1 and n_classes <= 2:
         total[OUTPUTS + 1] = total_weight - total_first
     growth.nodes.spans[0, shard, 0], growth.nodes.spans[0, shard, 1] = 0, n_rows
+
+
+@inlined
+def _enter_pairs(growth: Growth, start: int, rows: Ints, sums: Floats) -> None:
+    """`sums` gets the weight and response of the even rows, then of the odd ones."""
+    weight, response, scales = growth.targets.weight, growth.targets.response[0], growth.scales
+    rounders = quad(scales[WEIGHT_GRID], scales[RESPONSE_GRID], scales[WEIGHT_GRID], scales[RESPONSE_GRID])
+    total = quad(0.0, 0.0, 0.0, 0.0)
+    for row in range(start, start + len(rows), 2):
+        pair = on_grid(quad(weight[u(row)], response[u(row)], weight[u(row + 1)], response[u(row + 1)]), rounders)
+        store_quad(growth.entries, 2 * row, pair)
+        total = total + pair
+    store_quad(sums, 0, total)
+    for k in range(len(rows)):
+        rows[k] = start + k
 
 
 @inlined

@@ -56,10 +56,20 @@ def sum_rows(growth: Growth, scratch: Scratch, node: int, task: int, n_tasks: in
 @inlined
 def _gather_block(rows: Array, entries: Floats, by_row: Array, n_words: int, n_copied: int, scratch: Scratch) -> None:
     """Copy scattered rows to where they can be read in sequence, four bytes at a time."""
-    for k in range(min(BLOCK, len(rows))):
+    size = min(BLOCK, len(rows))
+    if n_words == n_copied and rows[size - 1] - rows[0] == size - 1:  # a run of the root's: plain copies vectorise
+        own_entries, own_words = entries[rows[0] :], by_row[rows[0] * n_words :]
+        for k in range(size):
+            store_cell(scratch.cells, k * QUAD, own_entries[k, 0], own_entries[k, 1])
+        for k in range(size):
+            for word in range(n_copied):
+                scratch.words[u(word * BLOCK_PITCH + k)] = own_words[u(k * n_copied + word)]
+        return
+    for k in range(size):
         coming = rows[u(min(k + AHEAD, len(rows) - 1))]
         prefetch(by_row, coming * n_words)
-        prefetch(by_row, coming * n_words + n_copied - 1)
+        if n_copied == TILE_WORDS:  # shorter rows seldom straddle two cache lines
+            prefetch(by_row, coming * n_words + n_copied - 1)
         prefetch(entries, coming * 2)
         row = rows[u(k)]
         store_cell(scratch.cells, k * QUAD, entries[u(row), 0], entries[u(row), 1])
