@@ -44,9 +44,9 @@ def sum_rows(growth: Growth, scratch: Scratch, node: int, task: int, n_tasks: in
             for start in range(0, len(rows), BLOCK):
                 words = packing.words[first_word:]
                 if stop_word - first_word <= TILE_WORDS // 2:  # a constant count unrolls
-                    _gather_block(rows[start:], growth.entries, words, packing.n_words, TILE_WORDS // 2, scratch)
+                    _gather_block(growth, rows, start, words, TILE_WORDS // 2, scratch)
                 else:
-                    _gather_block(rows[start:], growth.entries, words, packing.n_words, TILE_WORDS, scratch)
+                    _gather_block(growth, rows, start, words, TILE_WORDS, scratch)
                 for word in range(first_word, min(first_word + TILE_WORDS, stop_word)):
                     if growth.used_words[word]:
                         codes = scratch.words[(word - first_word) * BLOCK_PITCH :][: min(BLOCK, len(rows) - start)]
@@ -54,27 +54,28 @@ def sum_rows(growth: Growth, scratch: Scratch, node: int, task: int, n_tasks: in
 
 
 @inlined
-def _gather_block(rows: Array, entries: Floats, by_row: Array, n_words: int, n_copied: int, scratch: Scratch) -> None:
+def _gather_block(growth: Growth, rows: Array, start: int, by_row: Array, n_copied: int, scratch: Scratch) -> None:
     """Copy scattered rows to where they can be read in sequence, four bytes at a time."""
-    size = min(BLOCK, len(rows))
-    if n_words == n_copied and rows[size - 1] - rows[0] == size - 1:  # a run of the root's: plain copies vectorise
-        own_entries, own_words = entries[rows[0] :], by_row[rows[0] * n_words :]
-        for k in range(size):
-            store_cell(scratch.cells, k * QUAD, own_entries[k, 0], own_entries[k, 1])
-        for k in range(size):
-            for word in range(n_copied):
-                scratch.words[u(word * BLOCK_PITCH + k)] = own_words[u(k * n_copied + word)]
-        return
-    for k in range(size):
-        coming = rows[u(min(k + AHEAD, len(rows) - 1))]
+    entries, n_words = growth.entries, growth.table.by_row.n_words
+    quarter = len(rows) >> 2 if growth.is_sorted else 0
+    for k in range(min(BLOCK, len(rows) - start)):
+        coming = _in_turn(rows, min(start + k + AHEAD, len(rows) - 1), quarter)
         prefetch(by_row, coming * n_words)
         if n_copied == TILE_WORDS:  # shorter rows seldom straddle two cache lines
             prefetch(by_row, coming * n_words + n_copied - 1)
         prefetch(entries, coming * 2)
-        row = rows[u(k)]
+        row = _in_turn(rows, start + k, quarter)
         store_cell(scratch.cells, k * QUAD, entries[u(row), 0], entries[u(row), 1])
         for word in range(n_copied):  # what it reads past the row's end goes unused
             scratch.words[u(word * BLOCK_PITCH + k)] = by_row[u(row * n_words + word)]
+
+
+@inlined
+def _in_turn(rows: Array, position: int, quarter: int) -> int:
+    """Take rows from four distant places in turn. Neighbours in sorted data hit the same cells, and wait for them."""
+    if quarter and position < 4 * quarter:
+        position = (position & 3) * quarter + (position >> 2)
+    return int(rows[u(position)])
 
 
 @inlined

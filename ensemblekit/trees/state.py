@@ -102,6 +102,7 @@ class Growth(NamedTuple):
     histograms: Floats  # (slots, cells * QUAD)
     partials: Floats  # (tasks, cells * QUAD): what each task has summed of one histogram
     stripes: Ints  # bounds of the runs of rows that are dealt to the shards in turn, so that sorted data divides evenly
+    is_sorted: bool  # whether some column drifts with the row number
     columns: Ints  # those allowed
     owners: Ints  # (all columns,): the task that searches each
     byte_shares: Ints  # (tasks + 1,): the packed bytes that hold each task's columns

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ensemblekit.contracts import Features, Ints
+from ensemblekit.contracts import Array, Features, Ints
 from ensemblekit.contracts.workers import stripes
 from ensemblekit.trees.planes import PLANE_BINS
 from ensemblekit.trees.state import (
@@ -28,6 +28,7 @@ from ensemblekit.trees.state import (
 )
 from ensemblekit.trees.table import Table
 
+RUN = 256
 COLUMN_COST = 100  # the work that a column takes whatever its bins, counted in cells
 
 
@@ -58,7 +59,11 @@ class Workspace:
         )
         self.entries = aligned(n_rows, 2 if sizes.n_classes else 1 + sizes.n_outputs)
         self.scales = np.empty(3)
-        n_stripes = -(-max(len(stripes(n_rows)), 2 * sizes.n_shards) // sizes.n_shards) * sizes.n_shards
+        self.is_sorted = _is_sorted(table.by_column)
+        n_stripes = (
+            -(-max(len(stripes(n_rows)), (24 if self.is_sorted else 2) * sizes.n_shards) // sizes.n_shards)
+            * sizes.n_shards
+        )
         self.stripes = np.arange(n_stripes + 1) * n_rows // n_stripes
         self.rows = np.empty((sizes.n_shards, n_rows // sizes.n_shards + n_stripes + 1), np.uint32)
         n_cells = int(table.first_cell[-1]) * (sizes.n_slots > 0)
@@ -107,6 +112,7 @@ class Workspace:
             self.histograms,
             self.partials,
             self.stripes,
+            self.is_sorted,
             columns,
             self.owners,
             self.byte_shares,
@@ -117,12 +123,20 @@ class Workspace:
         )
 
 
+def _is_sorted(by_column: Array) -> bool:
+    """Judged from eight runs of rows. It affects only speed."""
+    if by_column.shape[1] < 8 * RUN:
+        return False
+    runs = by_column[:, np.linspace(0, by_column.shape[1] - RUN, 8, dtype=int)[:, None] + np.arange(RUN)]
+    return bool(np.any(runs.mean(axis=2).var(axis=1) > 0.3 * runs.var(axis=(1, 2))))
+
+
 def _min_rows_divided(table: Table, n_rows: int, n_tasks: int) -> int:
     """Dividing by rows passes cells between the cores, and by columns passes rows. The figures are measured."""
     n_cells = int(table.by_row.sizes.sum())
     if table.by_row.n_words >= TILE_WORDS * n_tasks:  # so wide that no task fetches codes that another does
         return n_rows + 1
-    return 0 if n_rows > 32 * n_cells else n_cells // 3
+    return n_cells // (10 if n_rows > 32 * n_cells else 3)
 
 
 def _share_columns(table: Table, n_tasks: int) -> tuple[Ints, Ints]:

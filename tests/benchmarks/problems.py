@@ -121,6 +121,13 @@ def public(folder, name, seed=0, above=None):
     return Problem(*train_test_split(X, y, random_state=seed, stratify=None if is_regression else y), is_regression)
 
 
+def in_order(folder, name):
+    """A regression set as it is stored, with every tenth row for testing."""
+    X, y = read_set(folder, name)
+    is_test = np.arange(len(y)) % 10 == 0
+    return Problem(X[~is_test], X[is_test], y[~is_test], y[is_test], True)
+
+
 def as_numbers(X):
     """For peers that take no categories. It is not timed."""
     if not isinstance(X, pd.DataFrame):

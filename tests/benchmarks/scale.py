@@ -5,6 +5,7 @@ python -m tests.benchmarks.scale [--rows N]
 
 import argparse
 import multiprocessing
+import re
 import resource
 from importlib import import_module
 
@@ -42,11 +43,12 @@ def measure(name, n_rows):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=20_000_000)
-    n_rows = parser.parse_args().rows
+    parser.add_argument("--only", default="", help="a pattern that a model's name must match")
+    options = parser.parse_args()
     print("| model | fit | memory added | test loss |\n" + "| --- " * 4 + "|")
-    for name in MODELS:
+    for name in filter(re.compile(options.only).search, MODELS):
         with multiprocessing.get_context("spawn").Pool(1) as process:  # each has its own peak
-            print(process.apply(measure, (name, n_rows)), flush=True)
+            print(process.apply(measure, (name, options.rows)), flush=True)
 
 
 if __name__ == "__main__":

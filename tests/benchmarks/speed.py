@@ -27,6 +27,7 @@ def rows(folder):
     core = [
         ("boosting", "1M × 28", lambda: classes(1_000_000, 28), boosting),
         ("boosting", "set flights", lambda: public("flights"), boosting),
+        ("boosting", "set flights, in time order", lambda: problems.in_order(folder, "flights"), boosting),
         ("boosting", "set flights, late or not", lambda: public("flights", above=15), boosting),
         ("forest", "100k × 28", lambda: classes(100_000, 28), forest),
         ("AdaBoost", "100k × 28", lambda: classes(100_000, 28), adaboost),

@@ -176,3 +176,9 @@ def test_boosting_prefers_a_weak_signal_to_a_noise_column_of_many_levels(rng):
         model.set_params(category_penalty=penalty).fit(X, y).members_[0].shape.splits[0, 2] for penalty in (0, 0.5)
     ]
     assert chosen == [0, 1]
+
+
+def test_sorted_rows_give_the_model_of_shuffled_ones(rng):
+    X, y, _ = messy_columns(rng, 30_001)
+    order, model = np.argsort(X[:, 1]), GradientBoostingRegressor(n_estimators=3, n_jobs=3)
+    assert_allclose(model.fit(X[order], y[order]).predict(X), model.fit(X, y).predict(X), atol=1e-12)
