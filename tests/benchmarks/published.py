@@ -27,7 +27,6 @@ FOREST_RI = {
 FOREST_RC = {"glass": 24.4, "breast_cancer": 3.1, "sonar": 13.6, "letters": 3.4}
 ONE_UNIT = {"sonar", "letters", "breast_cancer"}  # every column is on the same scale, so none is standardised
 PRUNED_AND_BAGGED = {"breast_cancer": (5.9, 3.7), "glass": (30.4, 23.6)}
-TENTHS = ShuffleSplit(100, test_size=0.1, random_state=0)
 
 
 def forest(X, y, seed, tries, **controls):
@@ -65,26 +64,27 @@ def first_rows(n_rows):
     return lambda X: [(np.arange(n_rows), np.arange(n_rows, len(X)))]
 
 
-def rows():
+def rows(n_splits):
     """`(paper, method, set, published error, fit, split)`."""
+    tenths = ShuffleSplit(n_splits, test_size=0.1, random_state=0).split
     for method, published, fit in [
         ("Forest-RI", FOREST_RI, partial(forest, tries=(1, "log2+1"))),
         ("Forest-RC", FOREST_RC, partial(forest, tries=(2, 8), combine_features=3)),
     ]:
         for name, error in published.items():
-            split = first_rows(15_000) if name == "letters" else TENTHS.split
+            split = first_rows(15_000) if name == "letters" else tenths
             yield "Breiman 2001", method, name, error, partial(fit, standardize=name not in ONE_UNIT), split
             if (method, name) == ("Forest-RC", "sonar"):
                 yield "Breiman 2001", "Forest-RC, standardised", name, error, fit, split
     for name, (single, bagged) in PRUNED_AND_BAGGED.items():
-        yield "Breiman 1996", "one pruned tree", name, single, pruned_tree, TENTHS.split
+        yield "Breiman 1996", "one pruned tree", name, single, pruned_tree, tenths
         yield (
             "Breiman 1996",
             "50 bagged trees",
             name,
             bagged,
             plain(ek.BaggingClassifier(n_estimators=50, voting="hard")),
-            TENTHS.split,
+            tenths,
         )
     tests = plain(ek.AdaBoostClassifier(Stump(criterion="weighted_error"), n_estimators=100))
     yield (
@@ -115,9 +115,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", required=True, help="the folder of public sets")
     parser.add_argument("--only", default="", help="a pattern that a row's paper, method and set must match")
+    parser.add_argument("--splits", type=int, default=100, help="random 90/10 splits; the papers used 100")
     options = parser.parse_args()
     print("| paper | method | set | published | ours | difference |\n" + "| --- " * 6 + "|")
-    for paper, method, name, published, fit, split in rows():
+    for paper, method, name, published, fit, split in rows(options.splits):
         if re.search(options.only, f"{paper} {method} {name}"):
             is_generated = name == "generated"
             data_sets = (
