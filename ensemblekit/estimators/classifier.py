@@ -63,7 +63,8 @@ class BaseClassifier(ClassifierMixin, BaseEnsemble):
         return len(self._fitted().classes_)
 
     def _labels(self, probabilities: Floats) -> Array:
-        return self.classes_.take(probabilities.argmax(axis=1))
+        labels: Array = self.classes_.take(probabilities.argmax(axis=1))
+        return labels
 
     def _read_target(self, given: Given, training: Target | None) -> Target:
         classes, codes = read_labels(given.y, "y" + given.suffix, given.source.n_rows, given.rows)
@@ -90,7 +91,8 @@ class BaseClassifier(ClassifierMixin, BaseEnsemble):
     def _class_factors(self, classes: Array, codes: Ints, given: Given) -> Floats:
         if isinstance(self.class_weight, str) and self.class_weight == "balanced":
             totals: Floats = np.bincount(codes, given.kept(given.weight)).astype(float)
-            return totals.mean() / totals
+            balanced: Floats = totals.mean() / totals
+            return balanced
         if not isinstance(self.class_weight, Mapping) or not all(
             is_number(w) and w >= 0 for w in self.class_weight.values()
         ):

@@ -62,7 +62,8 @@ def centred_log_shares(y: Ints, context: Context) -> Floats:
     """The logarithm of each class's share, less their mean. A class that is absent gets a tiny share."""
     weights = context.sum(np.ones(len(y)), Partition(y[:, 0], context.task.n_classes))
     logs: Floats = np.log(np.maximum(weights / weights.sum(), 1e-15))
-    return logs - logs.mean()
+    start: Floats = logs - logs.mean()
+    return start
 
 
 @kernel

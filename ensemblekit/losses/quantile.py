@@ -55,7 +55,8 @@ class Quantile(Loss):
         return (scores - y) * self.gradient(y, scores, context)
 
     def gradient(self, y: Array, scores: Floats, context: Context) -> Floats:
-        return (scores > y) - np.asarray(self.quantile, float)
+        gradient: Floats = (scores > y) - np.asarray(self.quantile, float)
+        return gradient
 
     def best_shift(self, y: Array, scores: Floats, column: int, leaves: Partition, context: Context) -> Any:
         level = np.broadcast_to(self.quantile, scores.shape[1])[column]

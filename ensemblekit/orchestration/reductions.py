@@ -19,7 +19,8 @@ class LocalReductions:
 
     def max(self, values: Floats, by: Partition) -> Floats:
         if by.size == 1:
-            return _flat(values, by).max(initial=-np.inf, keepdims=True)
+            top: Floats = _flat(values, by).max(initial=-np.inf, keepdims=True)
+            return top
         largest = np.full(by.size, -np.inf)
         _max(_flat(values, by), _ids(by), largest)
         return largest

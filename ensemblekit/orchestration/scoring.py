@@ -38,7 +38,8 @@ class _Classified(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.predictions, self.classes_ = predictions, classes_
 
     def predict(self, X: Any) -> Array:
-        return self.classes_.take(self.predictions.argmax(axis=1))
+        labels: Array = self.classes_.take(self.predictions.argmax(axis=1))
+        return labels
 
     def predict_proba(self, X: Any) -> Floats:
         return self.predictions
