@@ -159,8 +159,8 @@ def _shaped(case: Case, method: str, result: Any, scores: Floats) -> Floats:
         result = np.full(len(scores), result) if np.ndim(result) == 0 else result
         return np.broadcast_to(shaped(result, method, scores.shape, (len(scores), 1)), scores.shape)
     require(np.shape(result)[:1] == (len(scores),), f"its value has shape {np.shape(result)}, not an entry per row")
-    result: Floats = np.asarray(result, float).reshape(len(scores), -1).sum(axis=1, keepdims=True)
-    return result
+    reshaped: Floats = np.asarray(result, float).reshape(len(scores), -1).sum(axis=1, keepdims=True)
+    return reshaped
 
 
 def _numerical(case: Case, method: str, scores: Floats) -> Floats:

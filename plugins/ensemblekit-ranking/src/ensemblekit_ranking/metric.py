@@ -44,7 +44,8 @@ def ndcg_by_query(gains: Floats, scores: Floats, queries: Partition, k: int) -> 
 
 def discounts(places: Ints) -> Floats:
     """What a gain is worth at each place, counted from 0."""
-    return 1 / np.log2(places + 2.0)
+    scaled: Floats = 1 / np.log2(places + 2.0)
+    return scaled
 
 
 def places_within(sorted_ids: Ints) -> Ints:
