@@ -1,4 +1,4 @@
-"""What every estimator shares: fitting a recipe, and the fitted attributes."""
+"""What every estimator shares: fitting a recipe."""
 
 import warnings
 from collections.abc import Iterator
@@ -6,19 +6,16 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from attrs import fields
-from sklearn.base import BaseEstimator
-from sklearn.exceptions import NotFittedError
 
 from ensemblekit import registry
-from ensemblekit.contracts import Array, Context, DataError, Features, Floats, Member, Part, RecipeError, Task, Workers
+from ensemblekit.contracts import Array, Context, DataError, Features, Floats, Part, RecipeError, Task, Workers
 from ensemblekit.data.schema import Schema
-from ensemblekit.data.sources import read_table
+from ensemblekit.estimators.fitted import FittedEnsemble
 from ensemblekit.estimators.inputs import Given, Options, seed_from, split_side, thread_count
 from ensemblekit.estimators.parameters import split_nested, with_params
 from ensemblekit.estimators.progress import progress_bar
 from ensemblekit.estimators.warm_start import check_warm_start, fingerprint
-from ensemblekit.orchestration import Ensemble, Parallel, Recipe, Run
-from ensemblekit.orchestration.ensemble import ROWS_PER_BLOCK
+from ensemblekit.orchestration import Parallel, Recipe, Run
 from ensemblekit.orchestration.reductions import LocalReductions
 from ensemblekit.orchestration.run import Outcome, Rowset
 
@@ -50,32 +47,14 @@ class Target(NamedTuple):
     attributes: dict[str, Any]
 
 
-class BaseEnsemble(BaseEstimator):
-    """Fits the recipe that `build_recipe` returns.
-
-    Attributes:
-        recipe_: The recipe that was fitted.
-        ensemble_: The fitted ensemble.
-        schema_: The training columns.
-        rows_seen_: For warm starts: a checksum of the training rows, and how many members were fitted to other rows.
-    """
+class BaseEnsemble(FittedEnsemble):
+    """Fits the recipe that `build_recipe` returns."""
 
     # Defaults for the parameters that an estimator doesn't take.
-    categorical_features: Any = None
     class_weight: Any = None
     offset: Any = None
     cv: Any = None
     oob_score: Any = False
-    on_unknown: str = "error"
-    warm_start: bool = False
-    callbacks: Any = None
-    n_jobs: int | None = None
-    random_state: Any = None
-    verbose: int = 0
-
-    recipe_: Recipe
-    ensemble_: Ensemble
-    schema_: Schema
 
     def build_recipe(self, facts: Facts) -> Any:
         """The recipe that the parameters describe."""
@@ -174,44 +153,6 @@ class BaseEnsemble(BaseEstimator):
         self.__dict__.update(fitted)
         return self
 
-    @property
-    def n_features_in_(self) -> int:
-        """The number of columns in training."""
-        return len(self._fitted().schema_.columns)
-
-    @property
-    def feature_names_in_(self) -> Array:
-        """The training columns' names, if they were text."""
-        names = self._fitted().schema_.names
-        if not names or not all(isinstance(name, str) for name in names):
-            raise AttributeError("feature_names_in_ needs training data whose columns are named with text.")
-        return np.array(names, object)
-
-    @property
-    def members_(self) -> tuple[Member, ...]:
-        """The fitted members."""
-        return self._fitted().ensemble_.members
-
-    @property
-    def n_estimators_(self) -> int:
-        """How many members were kept."""
-        return len(self.members_)
-
-    @property
-    def estimator_weights_(self) -> Floats:
-        """Each member's weight, with the learning rate applied."""
-        return self._fitted().ensemble_.weights.copy()
-
-    @property
-    def history_(self) -> dict[str, Floats]:
-        """Numbers for each round, such as `error`, `alpha`, `training_loss` and `validation_loss`."""
-        return {name: np.array(values) for name, values in sorted(self._fitted().ensemble_.history.items())}
-
-    @property
-    def stop_reason_(self) -> str | None:
-        """Why the fit ended before `n_estimators`, or None."""
-        return self._fitted().ensemble_.stop_reason
-
     def set_params(self, **params: Any) -> Self:
         """Set parameters. Nested ones, such as `recipe__learner__max_depth`, replace the immutable parts."""
         plain, nested = split_nested(params)
@@ -223,9 +164,6 @@ class BaseEnsemble(BaseEstimator):
             else:
                 super().set_params(**{f"{name}__{key}": value for key, value in inner.items()})
         return self
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return "ensemble_" in vars(self)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -241,27 +179,6 @@ class BaseEnsemble(BaseEstimator):
 
     def _wants_held_out(self, recipe: Recipe) -> bool:
         return False
-
-    def _fitted(self) -> Self:
-        if not self.__sklearn_is_fitted__():
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
-        return self
-
-    def _features(self, X: Any) -> Features:
-        return self._fitted().schema_.read(read_table(X), type(self).__name__, self.on_unknown == "error")
-
-    def _scores(self, X: Any) -> Floats:
-        features = self._features(X)
-        if len(features) <= ROWS_PER_BLOCK:
-            return self.ensemble_.scores(features)
-        with Workers(thread_count(self.n_jobs)) as workers:
-            return self.ensemble_.scores(features, workers)
-
-    def _staged_scores(self, X: Any) -> Iterator[Floats]:
-        features = self._features(X)
-        if "fitted" in self.ensemble_.combiner.gives:
-            raise RecipeError("A trained combiner needs all its members, so there are no staged predictions.")
-        return self.ensemble_.staged_scores(features)
 
     def _read_features(self, given: Given, schema: Schema | None) -> tuple[Schema, Features]:
         weight = given.kept(given.weight)

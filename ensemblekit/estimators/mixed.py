@@ -10,7 +10,7 @@ from ensemblekit.contracts import Combiner, RecipeError
 from ensemblekit.estimators.bagging import Voted
 from ensemblekit.estimators.base import BaseEnsemble, Facts
 from ensemblekit.estimators.classifier import BaseClassifier
-from ensemblekit.estimators.common import Common, parameters, positional
+from ensemblekit.estimators.common import parameters, positional
 from ensemblekit.estimators.members import as_seeded_learner
 from ensemblekit.estimators.parameters import split_nested, with_params
 from ensemblekit.estimators.regressor import BaseRegressor
@@ -19,7 +19,7 @@ from ensemblekit.orchestration import Parallel
 
 
 @parameters
-class Mixed(Common, BaseEnsemble):
+class Mixed(BaseEnsemble):
     """Parameters of voting and stacking.
 
     Attributes:
