@@ -1,7 +1,7 @@
 import numpy as np
 from attrs import frozen
 
-from ensemblekit.contracts import Combiner, Floats
+from ensemblekit.contracts import Combiner, Floats, Formula, Term
 
 
 @frozen(repr=False)
@@ -23,3 +23,6 @@ class Median(Combiner):
         order = by_row.argsort(axis=-1)
         middle = np.argmax(weights[order].cumsum(axis=-1) >= weights.sum() * (0.5 - 1e-12), axis=-1, keepdims=True)
         return np.take_along_axis(by_row, np.take_along_axis(order, middle, -1), -1)[..., 0]
+
+    def formula(self, terms: tuple[Term, ...], n_outputs: int) -> Formula:
+        return Formula(np.zeros(n_outputs), terms, quantile=0.5)

@@ -5,7 +5,19 @@ from attrs import evolve, frozen
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from ensemblekit import registry
-from ensemblekit.contracts import Combiner, Context, Features, Floats, Link, Member, RecipeError, Sample, part_field
+from ensemblekit.contracts import (
+    Combiner,
+    Context,
+    Features,
+    Floats,
+    Formula,
+    Link,
+    Member,
+    RecipeError,
+    Sample,
+    Term,
+    part_field,
+)
 
 IMPOSSIBLE = -1e300  # the score of a class that no held-out row had
 
@@ -55,6 +67,14 @@ class Stacked(Combiner):
 
     def combine(self, outputs: Floats, weights: Floats) -> Floats:
         return self.member.outputs(_side_by_side(outputs, self.skipped), outputs.shape[2])
+
+    def formula(self, terms: tuple[Term, ...], n_outputs: int) -> Formula:
+        if not isinstance(self.member, Linear):
+            return Formula(np.zeros(n_outputs), terms, combined_by="a trained stack")
+        by_member = self.member.coefficients.reshape(len(terms), -1)
+        weights = by_member[:, 0] if n_outputs == 1 else np.abs(by_member).sum(axis=1)
+        weighted = tuple(Term(term.formula, weight) for term, weight in zip(terms, weights, strict=True))
+        return Formula(self.member.intercepts, weighted, combined_by=None if n_outputs == 1 else "a trained stack")
 
 
 @frozen(eq=False)

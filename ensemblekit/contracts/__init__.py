@@ -4,8 +4,9 @@ from ensemblekit.contracts.arrays import Array, Floats, Ints
 from ensemblekit.contracts.combiner import Combiner
 from ensemblekit.contracts.context import Context, Partition, Reductions, Task
 from ensemblekit.contracts.criterion import Criterion
-from ensemblekit.contracts.errors import DataError, PluginError, RecipeError
+from ensemblekit.contracts.errors import DataError, NotTreesError, PluginError, RecipeError
 from ensemblekit.contracts.features import Features
+from ensemblekit.contracts.formula import Formula, Term
 from ensemblekit.contracts.learner import Learner
 from ensemblekit.contracts.link import Link
 from ensemblekit.contracts.loss import Loss, label_codes, true_class_score
@@ -30,6 +31,7 @@ __all__ = [
     "DataError",
     "Features",
     "Floats",
+    "Formula",
     "Ints",
     "LeafMember",
     "Learner",
@@ -37,6 +39,7 @@ __all__ = [
     "Loss",
     "Member",
     "Move",
+    "NotTreesError",
     "Part",
     "Partition",
     "PluginError",
@@ -47,6 +50,7 @@ __all__ = [
     "Sampler",
     "Step",
     "Task",
+    "Term",
     "Workers",
     "integer",
     "label_codes",

@@ -2,8 +2,11 @@
 
 from abc import ABC, abstractmethod
 
+import numpy as np
+
 from ensemblekit.contracts.arrays import Floats
 from ensemblekit.contracts.context import Context
+from ensemblekit.contracts.formula import Formula, Term
 from ensemblekit.contracts.member import Member
 from ensemblekit.contracts.part import Part
 from ensemblekit.contracts.sample import Sample
@@ -30,6 +33,10 @@ class Combiner(Part, ABC):
     def ballot(self, member: Member, n_outputs: int) -> Member:
         """What a member adds on the fast path."""
         return member
+
+    def formula(self, terms: tuple[Term, ...], n_outputs: int) -> Formula:
+        """For a combiner without a `divisor`: its result, given a term for each member."""
+        return Formula(np.zeros(n_outputs), terms, combined_by=type(self).__name__)
 
     def member_weights(self, n_members: int) -> Floats | None:
         """Weights for a parallel ensemble's members, if they are not to be equal."""

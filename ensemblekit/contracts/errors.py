@@ -15,3 +15,7 @@ class RecipeError(ValueError):
 
 class PluginError(ValueError):
     """A plugin broke its contract."""
+
+
+class NotTreesError(RecipeError):
+    """Something that needs trees, or a sum of them, was asked of another kind of model."""

@@ -9,8 +9,9 @@ from attrs import frozen
 
 from ensemblekit.contracts.arrays import Floats, Ints
 from ensemblekit.contracts.context import Context, Partition
-from ensemblekit.contracts.errors import PluginError
+from ensemblekit.contracts.errors import NotTreesError, PluginError
 from ensemblekit.contracts.features import Features
+from ensemblekit.contracts.formula import Formula, Term
 from ensemblekit.contracts.sample import Sample
 from ensemblekit.contracts.workers import Workers
 
@@ -54,6 +55,10 @@ class Member(ABC):
     @property
     def can_draw(self) -> bool:
         return type(self).draw is not Member.draw
+
+    def formula(self) -> Formula:
+        """The outputs in terms of trees. Importances, leaf numbers, SHAP values and ONNX export need this."""
+        raise NotTreesError(f"its member {type(self).__name__} is not made of trees")
 
     def detached(self) -> Self:
         """The member without anything that it remembers of the training rows. This is what the model keeps."""
@@ -108,6 +113,12 @@ class LabelMember(Member):
 
     def predict(self, features: Features) -> Floats:
         return self.codes[top_class(self.member.outputs(features, len(self.codes)))]
+
+    def formula(self) -> Formula:
+        return Formula(np.zeros(len(self.codes)), (Term(self.member.formula()),), codes=self.codes)
+
+    def detached(self) -> Self:
+        return type(self)(self.member.detached(), self.codes)
 
 
 def top_class(shares: Floats) -> Ints:

@@ -9,11 +9,13 @@ from ensemblekit.contracts import (
     Context,
     Features,
     Floats,
+    Formula,
     LeafMember,
     Learner,
     Member,
     Sample,
     Task,
+    Term,
     Workers,
     part_field,
 )
@@ -88,6 +90,10 @@ class Outputs(Member):
             return lambda tree, _: refit(tree, output)
 
         return Outputs(tuple(member.with_leaves(for_output(output)) for output, member in enumerate(self.members)))
+
+    def formula(self) -> Formula:
+        terms = tuple(Term(member.formula(), output=output) for output, member in enumerate(self.members))
+        return Formula(np.zeros(len(terms)), terms)
 
     def detached(self) -> Self:
         return evolve(self, members=tuple(member.detached() for member in self.members))

@@ -6,9 +6,9 @@ from itertools import groupby
 from typing import Any
 
 import numpy as np
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
-from ensemblekit.contracts import Combiner, Features, Floats, Link, Member, PluginError, Workers
+from ensemblekit.contracts import Combiner, Features, Floats, Formula, Link, Member, PluginError, Term, Workers
 from ensemblekit.contracts.workers import blocks
 
 ROWS_PER_BLOCK = 4160  # not a power of two, which would put every column of a block in the same cache sets
@@ -62,6 +62,17 @@ class Ensemble(Member):
         tally = Tally(self, features)
         for member, weight in zip(self.members, self.weights, strict=True):
             yield tally.add(member, weight)
+
+    def formula(self) -> Formula:
+        n_scores, pairs = len(self.start), zip(self.members, self.weights, strict=True)
+        if self.is_sum or not self.members:
+            ballots = ((self.combiner.ballot(member, n_scores), weight / self._divisor) for member, weight in pairs)
+            terms = tuple(Term(ballot.formula(), float(np.squeeze(weight))) for ballot, weight in ballots)
+            combined = Formula(np.zeros(n_scores), terms)
+        else:
+            terms = tuple(Term(member.formula(), float(weight)) for member, weight in pairs)
+            combined = self.combiner.formula(terms, n_scores)
+        return evolve(combined, constant=combined.constant + self.start, has_offset=self.has_offset, link=self.link)
 
     @cached_property
     def is_sum(self) -> bool:

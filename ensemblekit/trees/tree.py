@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from attrs import define, evolve, field, frozen
 
-from ensemblekit.contracts import Context, Features, LeafMember, Member, PluginError, Sample, Workers
+from ensemblekit.contracts import Context, Features, Formula, LeafMember, Member, PluginError, Sample, Workers
 from ensemblekit.contracts.arrays import Array, Floats, Ints
 from ensemblekit.contracts.workers import stripes
 from ensemblekit.data.binning import Binning
@@ -111,6 +111,9 @@ class Tree(LeafMember):
 
     def draw(self, features: Features) -> Floats:
         return (self.values if self.draws is None else self.draws).take(self.leaves(features), axis=0)
+
+    def formula(self) -> Formula:
+        return Formula(np.zeros(self.values.shape[1]), tree=self)
 
     def detached(self) -> Self:
         n_leaves, n_outputs = self.values.shape
