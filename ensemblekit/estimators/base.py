@@ -10,8 +10,8 @@ from attrs import fields
 from ensemblekit import registry
 from ensemblekit.contracts import Array, Context, DataError, Features, Floats, Part, RecipeError, Task, Workers
 from ensemblekit.data.schema import Schema
-from ensemblekit.estimators.fitted import FittedEnsemble
 from ensemblekit.estimators.inputs import Given, Options, seed_from, split_side, thread_count
+from ensemblekit.estimators.inspecting import InspectedEnsemble
 from ensemblekit.estimators.parameters import split_nested, with_params
 from ensemblekit.estimators.progress import progress_bar
 from ensemblekit.estimators.warm_start import check_warm_start, fingerprint
@@ -47,7 +47,7 @@ class Target(NamedTuple):
     attributes: dict[str, Any]
 
 
-class BaseEnsemble(FittedEnsemble):
+class BaseEnsemble(InspectedEnsemble):
     """Fits the recipe that `build_recipe` returns."""
 
     # Defaults for the parameters that an estimator doesn't take.
