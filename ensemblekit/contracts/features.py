@@ -1,14 +1,36 @@
 """The checked columns that learners and members read."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from threading import RLock
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from ensemblekit.contracts.arrays import Array, Floats, Ints, Rows
+from ensemblekit.contracts.workers import Workers, blocks
 
 Value = TypeVar("Value")
+
+
+class Block(NamedTuple):
+    """Consecutive training rows, from number `first` on."""
+
+    first: int
+    values: Any
+    weight: Floats | None
+    target: Array | None
+
+    def take(self, rows: Rows) -> "Block":
+        weight, target = (None if own is None else own[rows] for own in (self.weight, self.target))
+        return Block(self.first, self.values[rows], weight, target)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Block"]) -> "Block":
+        """The rows of dense blocks, end to end."""
+        values, weight, target = (
+            None if own[0] is None else np.concatenate(own) for own in list(zip(*parts, strict=True))[1:]
+        )
+        return cls(parts[0].first, values, weight, target)
 
 
 class Features:
@@ -58,6 +80,10 @@ class Features:
         return self.derived("values", lambda: self._store["values"], lambda values, rows: values[rows])
 
     @property
+    def is_sparse(self) -> bool:
+        return not isinstance(self.values, np.ndarray)
+
+    @property
     def origin(self) -> "Features":
         return self._subset[0].origin if self._subset else self
 
@@ -91,6 +117,15 @@ class Features:
         subset.weight = None if self.weight is None else self.weight[rows]
         subset.offset = None if self.offset is None else self.offset[rows]
         return subset
+
+    def as_block(self) -> Block:
+        """All the rows, with the target of `guide`."""
+        return Block(0, self.values, self.weight, None if self.guide is None else self.guide[0])
+
+    def map_blocks(self, work: Callable[[Block], Value], workers: Workers) -> list[Value]:
+        """What `work` makes of each block of the rows, in order. It runs where the rows are, which may be elsewhere."""
+        whole, parts = self.as_block(), blocks(len(self), -(-len(self) // workers.n_threads))
+        return workers.map(lambda rows: work(whole.take(rows)._replace(first=rows.start)), parts)
 
     def derived(
         self, key: Hashable, build: Callable[[], Value], take: Callable[[Value, Rows], Value] | None = None

@@ -12,15 +12,9 @@ from ensemblekit.contracts import DataError, Features, Workers
 from ensemblekit.contracts.arrays import Array, Floats, Ints
 from ensemblekit.contracts.workers import blocks
 from ensemblekit.data.coding import TILE, encode_rows, encode_stored, write_stored
-from ensemblekit.data.edges import dense_edges, sparse_edges
-from ensemblekit.data.tails import weighted_signal
+from ensemblekit.data.learning import VALUES_PER_JOB, learn_table
 from ensemblekit.kernels import read_only
 
-MAX_LEVEL_BINS = 255
-#: In a column of more than `FEW_LEVELS` levels, those with fewer than `RARE_ROWS` rows share one bin.
-#: Otherwise a tree would learn an id column by heart.
-FEW_LEVELS, RARE_ROWS = 16, 5
-VALUES_PER_JOB = 1 << 17
 DENSE_ENOUGH = 0.1  # a sparse matrix with this share stored takes less memory as a byte per cell
 WINDOW_BYTES = 1 << 22  # of dense codes, when sparse rows are predicted
 
@@ -43,24 +37,12 @@ class Binning:
     @classmethod
     def learn(cls, features: Features, max_bins: int | None, workers: Workers) -> "Binning":
         """At most `max_bins` bins for the values of each ordered column; with None, one for each distinct value."""
-        values, weight, most = features.values, features.weight, max_bins or len(features)
-        is_categorical = features.n_levels > 0
-        signal = np.empty(0) if features.guide is None else weighted_signal(*features.guide, weight)
-
-        def learn_some(columns: slice) -> list[Floats]:
-            some, n_levels = values[:, columns].T, features.n_levels[columns]
-            edges = iter(dense_edges(some[n_levels == 0] if n_levels.any() else some, weight, signal, most))
-            return [_level_codes(some[i], size, weight) if size else next(edges) for i, size in enumerate(n_levels)]
-
-        if issparse(values):
-            table, sizes = sparse_edges(values, weight, signal, most)
-            return cls(table, np.r_[0, np.cumsum(sizes)], sizes + 2, is_categorical)
-        jobs = blocks(features.n_columns, max(1, VALUES_PER_JOB // len(features)))
-        tables = [table for some in workers.map(learn_some, jobs) for table in some]
-        sizes = np.array([len(table) for table in tables])
-        n_bins = sizes + 2
-        n_bins[is_categorical] = [tables[column].max() + 1 for column in np.flatnonzero(is_categorical)]
-        return cls(np.concatenate(tables), np.r_[0, np.cumsum(sizes)], n_bins, is_categorical)
+        is_categorical, most = features.n_levels > 0, max_bins or len(features)
+        table, sizes = learn_table(features, most, workers)
+        starts, n_bins = np.r_[0, np.cumsum(sizes)], sizes + 2
+        for column in np.flatnonzero(is_categorical):
+            n_bins[column] = table[starts[column] : starts[column + 1]].max() + 1
+        return cls(table, starts, n_bins, is_categorical)
 
     def codes(self, features: Features, workers: Workers | None = None) -> Any:
         """These features' codes, computed once: (columns, rows), or for very sparse values CSR of their shape."""
@@ -121,13 +103,3 @@ def _take_rows(codes: Any, rows: Any) -> Any:
     if issparse(codes):
         return codes[rows]
     return np.ascontiguousarray(codes[:, rows]) if isinstance(rows, slice) else codes.take(rows, axis=1)
-
-
-def _level_codes(levels: Array, n_levels: int, weight: Floats | None) -> Floats:
-    numbers = np.fmin(levels, n_levels).astype(np.intp)  # missing becomes one more level
-    counts = np.bincount(numbers, None if weight is None else np.maximum(weight, 1), n_levels)[:n_levels]
-    least = RARE_ROWS if n_levels > FEW_LEVELS else 0
-    if n_levels > MAX_LEVEL_BINS:
-        least = max(least, np.sort(counts)[-MAX_LEVEL_BINS] + 1)
-    has_own_bin = counts >= least
-    return np.where(has_own_bin, np.cumsum(has_own_bin), has_own_bin.sum() + 1).astype(float)

@@ -1,10 +1,9 @@
 """Where to cut an ordered column into bins."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csc_array
 
 from ensemblekit.contracts.arrays import Array, Floats, Ints
 from ensemblekit.data.tails import between, sharpen_tails
@@ -12,6 +11,7 @@ from ensemblekit.kernels import helper, kernel, read_only, u
 
 #: How far the cuts lean from equal weight towards equal steps in log-odds of rank, which resolves the tails.
 TAIL_SHARE = 0.08
+NO_BOUNDS = np.empty((0, 2))
 
 
 class Entries(NamedTuple):
@@ -22,46 +22,24 @@ class Entries(NamedTuple):
     signal: Floats  # for each of `values`, or for each row if all columns have every row, or empty; see `tails`
     ordered: Array
     weights: Floats  # for each of `ordered`, or empty
+    bounds: Floats = NO_BOUNDS  # (columns, 2): each value between them stands for `stride` rows; see `thinning`
+    stride: int = 1
+
+    @classmethod
+    def of(cls, columns: Array, weight: Floats | None, signal: Floats) -> "Entries":
+        """From (columns, rows)."""
+        values, weights = np.ascontiguousarray(columns), np.empty(0)
+        if weight is None:
+            ordered = np.sort(values, axis=1)
+        else:
+            order = np.argsort(values, axis=1)
+            ordered, weights = np.take_along_axis(values, order, axis=1), weight[order]
+        starts = np.arange(len(columns) + 1) * columns.shape[1]
+        return cls(starts, read_only(values.ravel()), signal, ordered.ravel(), weights.ravel())
 
 
-def dense_edges(columns: Array, weight: Floats | None, signal: Floats, max_bins: int) -> list[Floats]:
-    """For each row of `columns`, the ascending edges between its bins. A value equal to an edge is below it.
-
-    Every value is read, so the edges don't depend on the order of the rows.
-    """
-    values, weights = np.ascontiguousarray(columns), np.empty(0)
-    if weight is None:
-        ordered = np.sort(values, axis=1)
-    else:
-        order = np.argsort(values, axis=1)
-        ordered, weights = np.take_along_axis(values, order, axis=1), weight[order]
-    starts = np.arange(len(columns) + 1) * columns.shape[1]
-    edges, sizes = _cut(Entries(starts, read_only(values.ravel()), signal, ordered.ravel(), weights.ravel()), max_bins)
-    return np.split(edges, np.cumsum(sizes))[:-1]
-
-
-def sparse_edges(matrix: Any, weight: Floats | None, signal: Floats, max_bins: int) -> tuple[Floats, Ints]:
-    """The same edges for a CSR matrix, end to end, and their number for each column."""
-    (n_rows, n_columns), per_row = matrix.shape, np.diff(matrix.indptr)
-    with_zeros = np.flatnonzero(np.bincount(matrix.indices, minlength=n_columns) < n_rows)
-    values = np.concatenate([matrix.data, np.zeros(len(with_zeros), matrix.dtype)])
-    order = np.argsort(values, kind="stable")
-    columns = np.concatenate([matrix.indices, with_zeros])[order]
-    grouped = csc_array((order, (np.arange(len(order)), columns)), (len(order), n_columns))  # by column, then by value
-
-    def for_entries(by_row: Floats) -> Floats:
-        """A column's unstored values enter as one zero, with the sum of their rows."""
-        stored = np.repeat(by_row, per_row)
-        unstored = by_row.sum() - np.bincount(matrix.indices, stored, n_columns)[with_zeros]
-        entries: Floats = np.concatenate([stored, unstored]).take(grouped.data)
-        return entries
-
-    ordered, weights = values[grouped.data], for_entries(np.ones(n_rows) if weight is None else weight).clip(0)
-    signal = for_entries(signal) if len(signal) else signal
-    return _cut(Entries(grouped.indptr.astype(np.int64), read_only(ordered.copy()), signal, ordered, weights), max_bins)
-
-
-def _cut(entries: Entries, max_bins: int) -> tuple[Floats, Ints]:
+def cut(entries: Entries, max_bins: int) -> tuple[Floats, Ints]:
+    """Each column's ascending edges, end to end, and their numbers. A value equal to an edge is below it."""
     lengths = np.diff(entries.starts)
     edges, sizes = np.empty(np.minimum(lengths, max_bins).sum()), np.empty(len(lengths), np.int64)
     _cut_columns(entries, max_bins, np.empty((2, lengths.max(initial=0))), edges, sizes)
@@ -80,7 +58,11 @@ def _cut_columns(entries: Entries, max_bins: int, scratch: Floats, edges: Floats
             for i in range(n_distinct - 1):
                 own[i] = between(distinct[i], distinct[i + 1])
         else:
-            sizes[column] = _cut_by_mass(distinct, mass, max_bins, own)
+            full_mass = scratch[1 if entries.stride > 1 else 0][:n_distinct]
+            for i in range(n_distinct if entries.stride > 1 else 0):
+                is_sampled = entries.bounds[column, 0] <= distinct[i] <= entries.bounds[column, 1]
+                full_mass[i] = mass[i] * (entries.stride if is_sampled else 1)
+            sizes[column] = _cut_by_mass(distinct, full_mass, max_bins, own)
         if n_distinct > 4 * max_bins and sizes[column] > 2 and len(entries.signal):
             signal = entries.signal[start:stop] if len(entries.signal) == len(entries.values) else entries.signal
             sharpen_tails(entries.values[start:stop], signal, distinct, mass, scratch[1], own[: sizes[column]])
@@ -106,18 +88,18 @@ def _merge_equal_values(values: Array, weight: Floats, mass: Floats) -> int:
 def _cut_by_mass(values: Array, mass: Floats, max_bins: int, edges: Floats) -> int:
     cap, total = _cap_on_mass(mass, max_bins)
     reach = math.log(len(mass))
-    n_edges, cut, below = 0, 1, 0.0
-    goal = total * _rank_at(cut / max_bins, reach)
+    n_edges, goals, below = 0, 1, 0.0
+    goal = total * _rank_at(goals / max_bins, reach)
     for i in range(len(mass) - 1):
         below += min(mass[i], cap)
         middle_of_next = below + 0.4999 * min(mass[i + 1], cap)  # not quite half, so that rounding decides no tie
         if middle_of_next >= goal:
             edges[n_edges] = between(values[i], values[i + 1])
             n_edges += 1
-            while cut < max_bins and middle_of_next >= goal:
-                cut += 1
-                goal = total * _rank_at(cut / max_bins, reach)
-            if cut == max_bins:
+            while goals < max_bins and middle_of_next >= goal:
+                goals += 1
+                goal = total * _rank_at(goals / max_bins, reach)
+            if goals == max_bins:
                 break
     return n_edges
 

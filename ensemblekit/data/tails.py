@@ -5,9 +5,12 @@ edge may move, by less than a bin, to the best cut. The evidence must be overwhe
 any leak from held-out rows, out of the bins.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ensemblekit.contracts.arrays import Array, Floats
+from ensemblekit.contracts.features import Block
 from ensemblekit.kernels import helper, inlined, u
 from ensemblekit.kernels.intrinsics import choose
 
@@ -15,37 +18,55 @@ TAIL_OF_EDGES = 10  # a tail is this fraction of the edges, about 3% of the rows
 MIN_EVIDENCE = 50.0  # a chi-squared statistic: about seven standard deviations
 
 
-def weighted_signal(target: Array, n_classes: int, weight: Floats | None) -> Floats:
+class Signal(NamedTuple):
     """The target as one number per row, times the weight, scaled so that a cut's gain is its evidence."""
-    weight = np.ones(len(target)) if weight is None else weight
-    signal = (
-        (1 / np.bincount(target, weight).clip(1e-300))[target] if n_classes else target.reshape(len(target), -1)[:, 0]
-    )
-    signal = signal - np.average(signal, weights=weight)
-    signal /= np.abs(signal).max() or 1
-    variance = np.average(signal**2, weights=weight) * min(weight.mean(), 1)
-    scaled: Floats = signal * weight / (np.sqrt(variance) or 1)
-    return scaled
+
+    by_class: Floats | None
+    centre: float
+    spread: float
+
+    @classmethod
+    def learn(cls, sample: Block, n_classes: int) -> "Signal":
+        if sample.target is None:
+            return cls(None, 0.0, 1.0)
+        weight = np.ones(len(sample.target)) if sample.weight is None else sample.weight
+        by_class, values, mass = None, sample.target.reshape(len(weight), -1)[:, 0], weight
+        if n_classes:
+            mass = np.bincount(sample.target, weight, n_classes)
+            mass = np.where(mass > 0, mass, weight.mean())  # a class that the sample lacks counts as one row
+            by_class = values = 1 / mass.clip(1e-300)
+        centre = np.average(values, weights=mass)
+        largest = np.abs(values - centre).max() or 1
+        variance = np.average(((values - centre) / largest) ** 2, weights=mass) * min(weight.mean(), 1)
+        return cls(by_class, centre, largest * (np.sqrt(variance) or 1))
+
+    def of(self, rows: Block) -> Floats:
+        """Empty if there is no target."""
+        if rows.target is None:
+            return np.empty(0)
+        first = rows.target if rows.target.ndim == 1 else rows.target[:, 0]
+        signal: Floats = ((first if self.by_class is None else self.by_class[first]) - self.centre) / self.spread
+        return signal if rows.weight is None else signal * rows.weight
 
 
 @helper
 def sharpen_tails(values: Array, signal: Floats, distinct: Array, mass: Floats, sums: Floats, edges: Floats) -> None:
     """`distinct` and `mass` describe the column's sorted values; `values` and `signal` its rows."""
     low, high = edges[len(edges) // TAIL_OF_EDGES], edges[-1 - len(edges) // TAIL_OF_EDGES]
-    n_low, first_high = _count_below(distinct, low), _count_below(distinct, high)
+    n_low, first_high = count_below(distinct, low), count_below(distinct, high)
     for start, stop in ((0, n_low), (first_high, len(distinct))):
         for rank in range(start, stop):
             sums[rank] = 0.0
     for row in range(len(values)):
         if values[row] < low:
-            sums[_count_below(distinct[:n_low], values[row])] += signal[row]
+            sums[count_below(distinct[:n_low], values[row])] += signal[row]
         elif values[row] >= high:
-            sums[first_high + _count_below(distinct[first_high:], values[row])] += signal[row]
+            sums[first_high + count_below(distinct[first_high:], values[row])] += signal[row]
     for start, stop in ((0, n_low), (first_high, len(distinct))):
         cut = start + _best_cut(sums[start:stop], mass[start:stop])
         if cut > start:
             edge = between(distinct[cut - 1], distinct[cut])
-            above = _count_below(edges, edge)
+            above = count_below(edges, edge)
             if above == len(edges) or edges[above] != edge:  # the inner neighbour moves out to it
                 edges[min(above, len(edges) - 1) if start == 0 else max(above - 1, 0)] = edge
 
@@ -66,7 +87,7 @@ def _best_cut(sums: Floats, mass: Floats) -> int:
 
 
 @inlined
-def _count_below(ordered: Array, value: float) -> int:
+def count_below(ordered: Array, value: float) -> int:
     count, remaining = 0, len(ordered) + 1
     while remaining > 1:
         half = remaining >> 1
