@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ensemblekit import registry
 from ensemblekit.combiners import Median, WeightedSum
 from ensemblekit.contracts import DataError, Floats
 from ensemblekit.estimators.base import Facts
@@ -17,6 +18,8 @@ from ensemblekit.losses import Exponential, WeightedSquared
 from ensemblekit.orchestration import Stagewise
 from ensemblekit.samplers import Bootstrap, Reweight
 from ensemblekit.steps import Drucker, LineSearch, Newton, PerLeaf
+
+BOUND_HOLDS = "The training-error bound holds for discrete AdaBoost with two classes, from zero and without resets."
 
 
 @parameters
@@ -85,12 +88,24 @@ class AdaBoostClassifier(AdaBoost, ForClasses, BaseClassifier):
     @property
     def training_error_bound_(self) -> Floats:
         """After each round, the product of the weights' normalisers: ∏ 2√(ε(1 - ε)) at a learning rate of 1."""
-        if self.n_classes_ != 2 or self.ensemble_.restart:
-            raise AttributeError("The training-error bound holds for two classes, without resets.")
-        errors, weights = self.estimator_errors_, np.minimum(self.estimator_weights_, 700)
-        logs = np.cumsum(np.log((1 - errors) * np.exp(-weights) + errors * np.exp(weights)))
-        bound: Floats = np.exp(np.minimum(logs, 700))
+        bound = training_error_bound(self)
+        if bound is None:
+            raise AttributeError(BOUND_HOLDS)
         return bound
+
+
+def training_error_bound(model: Any) -> Floats | None:
+    """For any fitted estimator; None if its recipe is not one that the bound holds for."""
+    history, recipe, ensemble = model.history_, model.recipe_, model.ensemble_
+    is_discrete = isinstance(recipe, Stagewise) and recipe.output == "label" and "error" in history
+    if not is_discrete or registry.resolve("loss", recipe.loss) != Exponential() or not ensemble.is_sum:
+        return None
+    if model.n_classes_ != 2 or ensemble.restart or ensemble.start.any() or ensemble.has_offset:
+        return None
+    errors, weights = history["error"][: model.n_estimators_], np.minimum(ensemble.weights, 700)
+    logs = np.cumsum(np.log((1 - errors) * np.exp(-weights) + errors * np.exp(weights)))
+    bound: Floats = np.exp(np.minimum(logs, 700))
+    return bound
 
 
 @parameters

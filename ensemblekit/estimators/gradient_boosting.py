@@ -43,8 +43,8 @@ class GradientBoosting(TreeControls, Stoppable, Common):
         max_features_per_tree: The share or number of columns that each round draws.
         l1_regularization: A penalty on the size of leaf values.
         l2_regularization: A penalty on their square.
-        leaf_penalty: What each leaf must gain to survive pruning, like XGBoost's `gamma`.
-        min_gain: The least gain for a split to be made.
+        leaf_penalty: What each leaf must gain to survive pruning after the tree is grown.
+        min_gain: The least gain for a split to be made, like XGBoost's `gamma`.
         min_weight_leaf: The least curvature in a leaf. `"auto"` is 0.001 for classes under Newton's method, less
             if the mean sample weight is below 1, so that rows which are already certain get no further leaves.
         category_penalty: Holds back splits on many levels; see `learners.Cart`.

@@ -1,0 +1,21 @@
+"""Pictures of a model, drawn with matplotlib, which the extra `plot` installs.
+
+Each function draws on `ax`, or on a new figure, and returns the axes. Colours follow matplotlib's current style.
+"""
+
+from ensemblekit.plots.curves import adaboost_bound, learning_curve, out_of_bag_curve, row_weights
+from ensemblekit.plots.outcomes import calibration, lift
+from ensemblekit.plots.surface import decision_surface
+from ensemblekit.plots.trees import importances, tree
+
+__all__ = [
+    "adaboost_bound",
+    "calibration",
+    "decision_surface",
+    "importances",
+    "learning_curve",
+    "lift",
+    "out_of_bag_curve",
+    "row_weights",
+    "tree",
+]
