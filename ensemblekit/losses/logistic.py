@@ -2,7 +2,6 @@ from collections.abc import Mapping
 
 import numpy as np
 from attrs import frozen
-from scipy.special import logsumexp
 
 from ensemblekit.contracts import Array, Context, Floats, Ints, Loss, Partition, true_class_score
 from ensemblekit.kernels import kernel, read_only, u
@@ -34,7 +33,11 @@ class Logistic(Loss):
 
     def value(self, y: Array, scores: Floats, context: Context) -> Floats:
         own = true_class_score(y, scores)
-        value: Floats = np.logaddexp(0, -own) if scores.shape[1] == 1 else logsumexp(scores, axis=1) - own
+        if scores.shape[1] == 1:
+            value: Floats = np.logaddexp(0, -own)
+            return value
+        top = scores.max(axis=1)  # SciPy's logsumexp would take longer than growing the round's tree
+        value = np.log(np.exp(scores - top[:, None]).sum(axis=1)) + (top - own)
         return value
 
     def gradient(self, y: Array, scores: Floats, context: Context) -> Floats:
