@@ -8,18 +8,9 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
-from numba.extending import intrinsic, lower_getattr_generic, models, overload, register_model
+from numba.extending import intrinsic, lower_builtin, lower_getattr_generic, models, register_model, type_callable
 
 BYTE, INT32, INT64, DOUBLE = ir.IntType(8), ir.IntType(32), ir.IntType(64), ir.DoubleType()
-QUAD = ir.VectorType(DOUBLE, 4)
-
-
-class QuadType(types.Type):
-    """Four float64 values in one vector register. They add and subtract with `+` and `-`."""
-
-
-quad_type = QuadType("quad")
-register_model(QuadType)(lambda manager, kind: models.PrimitiveModel(manager, kind, QUAD))
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any, span: int = 1, as_type: Any = None) -> Any:
@@ -33,51 +24,101 @@ def _address(context: Any, builder: Any, signature: Any, args: Any, span: int = 
     return address if as_type is None else builder.bitcast(address, as_type.as_pointer())
 
 
-@intrinsic
-def quad(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        vector = QUAD(ir.Undefined)
+class VectorType(types.Type):
+    """Numbers in one vector register. Two of a kind add and subtract with `+` and `-`."""
+
+    def __init__(self, name: str, element: Any, layout: Any) -> None:
+        self.element, self.layout = element, layout
+        super().__init__(name)
+
+    def combine(self, builder: Any, instruction: str, left: Any, right: Any) -> Any:
+        return getattr(builder, "f" * (self.element == types.float64) + instruction)(left, right)
+
+    def build(self, context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = self.layout(ir.Undefined)
         for lane, value in enumerate(args):
             vector = builder.insert_element(vector, value, INT32(lane))
         return vector
 
-    return quad_type(*[types.float64] * 4), generate
+    def address(self, context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        span = self.layout.count * self.element.bitwidth // signature.args[0].dtype.bitwidth
+        return _address(context, builder, signature, args, span, self.layout)
+
+
+register_model(VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.layout))
+QUAD = VectorType("quad", types.float64, ir.VectorType(DOUBLE, 4))
+PAIR = VectorType("pair", types.int64, ir.VectorType(INT64, 2))
 
 
 @intrinsic
-def load_quad(_: Any, array: Any, at: Any) -> Any:
-    return quad_type(array, at), lambda c, b, s, args: b.load(_address(c, b, s, args, 4, QUAD), align=8)
+def quad(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    return QUAD(*[types.float64] * 4), QUAD.build
 
 
 @intrinsic
-def store_quad(_: Any, array: Any, at: Any, value: Any) -> Any:
+def pair(_: Any, a: Any, b: Any) -> Any:
+    return PAIR(types.int64, types.int64), PAIR.build
+
+
+def _accessors(kind: VectorType) -> tuple[Any, Any, Any]:
+    """Load, store, and add to the vector that starts at an element of a flat array."""
+
+    def load(_: Any, array: Any, at: Any) -> Any:
+        return kind(array, at), lambda c, builder, s, args: builder.load(kind.address(c, builder, s, args), align=1)
+
+    def store(_: Any, array: Any, at: Any, value: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+            builder.store(args[2], kind.address(context, builder, signature, args), align=1)
+
+        return types.void(array, at, kind), generate
+
+    def add_to(_: Any, array: Any, at: Any, addend: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+            address = kind.address(context, builder, signature, args)
+            builder.store(kind.combine(builder, "add", builder.load(address, align=1), args[2]), address, align=1)
+
+        return types.void(array, at, kind), generate
+
+    return intrinsic(load), intrinsic(store), intrinsic(add_to)
+
+
+load_quad, store_quad, add_to_quad = _accessors(QUAD)
+load_pair, store_pair, add_to_pair = _accessors(PAIR)
+
+
+def _define_on_vectors(symbol: Any) -> None:
+    @type_callable(symbol)
+    def result_type(_: Any) -> Any:
+        return lambda left, right: left if left == right and isinstance(left, VectorType) else None
+
+    @lower_builtin(symbol, VectorType, VectorType)
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return signature.return_type.combine(builder, symbol.__name__, *args)
+
+
+_define_on_vectors(operator.add)
+_define_on_vectors(operator.sub)
+
+
+@intrinsic
+def store_reordered(_: Any, array: Any, at: Any, source: Any, order: Any) -> Any:
+    """Store eight 32-bit numbers from the front of `source`, in the order that the eight bytes of `order` give."""
+
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _address(context, builder, signature, args, 4, QUAD), align=8)
+        eight, kinds = ir.VectorType(INT32, 8), signature.args
+        front = _address(context, builder, types.void(kinds[2], types.int64), [args[2], INT64(0)], 8, eight)
+        values, order = (
+            builder.load(front, align=4),
+            builder.zext(builder.bitcast(args[3], ir.VectorType(BYTE, 8)), eight),
+        )
+        result = eight(ir.Undefined)
+        for lane in map(INT32, range(8)):  # LLVM makes one permutation of this where the processor has it
+            result = builder.insert_element(
+                result, builder.extract_element(values, builder.extract_element(order, lane)), lane
+            )
+        builder.store(result, _address(context, builder, signature, args, 8, eight), align=4)
 
-    return types.void(array, at, value), generate
-
-
-@intrinsic
-def add_to_quad(_: Any, array: Any, at: Any, addend: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address = _address(context, builder, signature, args, 4, QUAD)
-        builder.store(builder.fadd(builder.load(address, align=8), args[2]), address, align=8)
-
-    return types.void(array, at, addend), generate
-
-
-def _define_on_quads(symbol: Any, instruction: str) -> None:
-    @intrinsic
-    def apply(_: Any, left: Any, right: Any) -> Any:
-        return quad_type(left, right), lambda c, builder, s, args: getattr(builder, instruction)(*args)
-
-    @overload(symbol, jit_options={"forceinline": True})
-    def on_quads(left, right):  # type: ignore[no-untyped-def]  # numba compares this signature with the lambda's
-        return (lambda left, right: apply(left, right)) if left == right == quad_type else None
-
-
-_define_on_quads(operator.add, "fadd")
-_define_on_quads(operator.sub, "fsub")
+    return types.void(array, at, source, types.int64), generate
 
 
 class ReferenceType(types.Type):
@@ -171,8 +212,19 @@ def bytes_equal_to(_: Any, array: Any, at: Any, value: Any) -> Any:
 
 
 @intrinsic
+def holds_bytes(_: Any, array: Any) -> Any:
+    """Known to the compiler, which `itemsize` is not."""
+    return types.boolean(array), lambda *_: ir.IntType(1)(array.dtype.bitwidth == 8)
+
+
+@intrinsic
 def lowest_bit(_: Any, bits: Any) -> Any:
     return types.int64(types.int64), lambda c, builder, s, args: builder.cttz(args[0], ir.IntType(1)(1))
+
+
+@intrinsic
+def count_bits(_: Any, bits: Any) -> Any:
+    return types.int64(types.int64), lambda c, builder, s, args: builder.ctpop(args[0])
 
 
 @intrinsic

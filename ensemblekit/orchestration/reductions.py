@@ -4,7 +4,7 @@ import numpy as np
 
 from ensemblekit.contracts import Array, Floats, Ints, Partition, PluginError
 from ensemblekit.kernels import helper, kernel, read_only, u
-from ensemblekit.kernels.grid import STEP, on_grid, rounder_for
+from ensemblekit.kernels.grid import GRID_BITS, STEP, on_grid, rounder_for
 
 COPIES = 4  # of each set's sums, so that an addition needn't wait for the one before
 
@@ -56,8 +56,8 @@ def _sum(values: Floats, weight: Floats, ids: Ints, work: Floats, sums: Floats) 
         if size > work[u(ids[row]), 0]:
             work[u(ids[row]), 0] = size
     for own in work:
-        own[0] = rounder_for(own[0] * len(ids))
-        own[1] = rounder_for(own[0] * STEP * len(ids))
+        own[0] = rounder_for(own[0] * len(ids), GRID_BITS)
+        own[1] = rounder_for(own[0] * STEP * len(ids), GRID_BITS)
     for row in range(len(ids)):
         term, own, at = values[row] * weight[row], work[u(ids[row])], 2 + 2 * (row & COPIES - 1)
         coarse = on_grid(term, own[0])

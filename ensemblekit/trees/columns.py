@@ -4,10 +4,11 @@ This serves small nodes, nodes that try few columns, and responses too wide for 
 Its cost follows the node's rows and classes, not the number of bins.
 """
 
-from ensemblekit.contracts.arrays import Array, Floats, Ints
+from ensemblekit.contracts.arrays import Array, Floats
 from ensemblekit.kernels import helper, inlined, u
-from ensemblekit.kernels.intrinsics import add_to_quad, load_quad, lowest_bit, quad, store_quad, take_flags
-from ensemblekit.trees.entries import store_cell
+from ensemblekit.kernels.intrinsics import add_to_quad, holds_bytes, load_quad, lowest_bit, quad, store_quad, take_flags
+from ensemblekit.trees.cells import PAIR, as_quad, response_in, weight_in
+from ensemblekit.trees.entries import grid_of
 from ensemblekit.trees.sparse import SEARCH_COST, SparseCodes, stored_at
 from ensemblekit.trees.state import COUNT, OUTPUTS, QUAD, WEIGHT, Growth, Scratch
 
@@ -37,23 +38,24 @@ def own_outputs(growth: Growth, scratch: Scratch, node: int) -> tuple[int, int]:
 def gather_node(growth: Growth, scratch: Scratch, node: int, n_lanes: int) -> None:
     """Copy the node's rows and their cells to the scratch."""
     entries, spans, cells = growth.entries, growth.nodes.spans[node], scratch.cells
-    n_rows = 0
+    n_rows, grid = 0, grid_of(growth)
     for shard in range(len(spans)):
         rows = growth.rows[shard]
         for k in range(spans[shard, 0], spans[shard, 1]):
             scratch.rows[u(n_rows)] = row = u(rows[u(k)])
             if growth.table.sparse is not None:
                 scratch.positions[row] = n_rows
-            weight, response = entries[row, 0], entries[row, 1]
+            weight = weight_in(entries[row, 0], grid)
             if growth.rules.n_classes > 2:
-                scratch.lanes[u(n_rows)] = lane = scratch.lane_of_class[u(int(response))]
-                store_cell(cells, n_rows * QUAD, weight, weight * (lane == OUTPUTS))
-            elif entries.shape[1] == 2:
-                store_cell(cells, n_rows * QUAD, weight, response)
+                scratch.lanes[u(n_rows)] = lane = scratch.lane_of_class[u(entries[row, 1])]
+                store_quad(cells, n_rows * QUAD, as_quad(1.0, weight, weight * (lane == OUTPUTS)))
+            elif entries.shape[1] == PAIR:
+                store_quad(cells, n_rows * QUAD, as_quad(1.0, weight, response_in(entries[row, 1], grid)))
             else:
-                cells[u(n_rows * n_lanes + COUNT)] = 1.0
-                for lane in range(WEIGHT, n_lanes):
-                    cells[u(n_rows * n_lanes + lane)] = entries[row, u(lane - 1)] if lane <= entries.shape[1] else 0.0
+                store_quad(cells, (n_rows + 1) * n_lanes - QUAD, quad(0.0, 0.0, 0.0, 0.0))
+                cells[u(n_rows * n_lanes + COUNT)], cells[u(n_rows * n_lanes + WEIGHT)] = 1.0, weight
+                for output in range(1, entries.shape[1]):
+                    cells[u(n_rows * n_lanes + WEIGHT + output)] = response_in(entries[row, output], grid)
             n_rows += 1
 
 
@@ -63,7 +65,7 @@ def sum_column(
 ) -> int:
     """Sum the gathered rows by code, into `scratch.filled` and `scratch.running`. Return the number of filled codes."""
     rows, flags = scratch.rows[: int(scratch.total[COUNT])], scratch.flags
-    is_narrow = codes.itemsize == 1 or n_bins < 256 * len(rows)
+    is_narrow = holds_bytes(codes) or n_bins < 8 * len(rows) ** 2
     if sparse is not None:
         _add_stored_rows(sparse, scratch, column, n_lanes, by_class)
         _fill_zero_cell(scratch, sparse.zero_codes[column], _take_filled(scratch, n_bins, False), n_lanes)
@@ -80,10 +82,11 @@ def sum_column(
         n_filled = _take_filled(scratch, n_bins, False)
     else:  # sorting a few codes beats looking through very many flags
         for row in rows:
-            scratch.filled[u(n_filled)] = scratch.gains[u(n_filled)] = codes[row]
+            scratch.gains[u(n_filled)] = codes[row]
             n_filled += flags[codes[row]]
             flags[codes[row]] = 0
-        sort_by_key(scratch.filled, scratch.gains, n_filled)
+        for i in range(n_filled):
+            scratch.filled[u(place_among(scratch.gains[:n_filled], i))] = scratch.gains[i]
     drain(scratch, n_filled, n_lanes)
     return n_filled
 
@@ -156,10 +159,10 @@ def drain(scratch: Scratch, n_filled: int, n_lanes: int) -> None:
 
 @inlined
 def _move_cell(scratch: Scratch, at: int, to: int, total: float) -> float:
-    total = total + load_quad(scratch.histogram, at)
-    store_quad(scratch.running, to, total)
+    moved: float = total + load_quad(scratch.histogram, at)
+    store_quad(scratch.running, to, moved)
     store_quad(scratch.histogram, at, quad(0.0, 0.0, 0.0, 0.0))
-    return total
+    return moved
 
 
 @inlined
@@ -172,17 +175,10 @@ def undo_drain(scratch: Scratch, n_filled: int, n_lanes: int) -> None:
             before = total
 
 
-@helper
-def sort_by_key(items: Ints, keys: Floats, size: int) -> None:
-    """Shell sort, in place: numba's own sorts allocate. Equal keys are ordered by item."""
-    gap = 1
-    while gap * 6 < size:
-        gap = gap * 3 + 1
-    while gap:
-        for i in range(gap, size):
-            item, key, j = items[u(i)], keys[u(i)], i
-            while j >= gap and (keys[u(j - gap)] > key or (keys[u(j - gap)] == key and items[u(j - gap)] > item)):
-                items[u(j)], keys[u(j)] = items[u(j - gap)], keys[u(j - gap)]
-                j -= gap
-            items[u(j)], keys[u(j)] = item, key
-        gap //= 3
+@inlined
+def place_among(keys: Floats, index: int) -> int:
+    """Where one of some distinct keys comes in their order. For a few hundred, counting beats a sort's branches."""
+    place, own = 0, keys[index]
+    for i in range(len(keys)):
+        place += keys[i] < own
+    return place

@@ -6,8 +6,8 @@ from ensemblekit.contracts.arrays import Array, Floats, Ints
 from ensemblekit.data.coding import MISSING
 from ensemblekit.kernels import helper, inlined, u
 from ensemblekit.kernels.grid import to_bits
-from ensemblekit.kernels.intrinsics import call_address, choose, load_quad, store_quad
-from ensemblekit.trees.columns import drain, sort_by_key, undo_drain
+from ensemblekit.kernels.intrinsics import bits_as_float, call_address, choose, float_as_bits, load_quad, store_quad
+from ensemblekit.trees.columns import drain, place_among, undo_drain
 from ensemblekit.trees.state import COUNT, OUTPUTS, QUAD, SET_BYTES, WEIGHT, Rules, Scratch
 
 TIE = 1e-10  # gains this close, as a share, are equal
@@ -111,8 +111,13 @@ def order_levels(scratch: Scratch, n_filled: int, n_lanes: int, n_outputs: int, 
     for i in range(n_filled):
         cell = cells[filled[i] * n_lanes :]
         weight = cell[WEIGHT] + prior
-        keys[i] = rounded((cell[chosen] - mean * cell[WEIGHT]) / weight) if weight else 0.0
-    sort_by_key(filled, keys, n_filled)
+        key = rounded(min(max((cell[chosen] - mean * cell[WEIGHT]) / weight, -1e290), 1e290)) if weight else 0.0
+        # The code goes in the bits that rounding has cleared, so that equal means are ordered by it.
+        code = filled[i] if key >= 0 else 255 - filled[i]
+        keys[i] = bits_as_float(float_as_bits(key + 1e-300) & ~255 | code)
+    for i in range(n_filled):
+        code = float_as_bits(keys[i]) & 255
+        filled[u(place_among(keys[:n_filled], i))] = code if keys[i] >= 0 else 255 - code
     drain(scratch, n_filled, n_lanes)
 
 

@@ -9,11 +9,12 @@ from ensemblekit.contracts import Context, Criterion, PluginError, Sample, Worke
 from ensemblekit.contracts.arrays import Floats, Ints
 from ensemblekit.data.binning import Binning
 from ensemblekit.kernels import read_only
-from ensemblekit.trees.criterion import N_SETTINGS, criterion_address
+from ensemblekit.trees.cells import PAIR, weight_bits_for
+from ensemblekit.trees.criterion import N_SETTINGS, criterion_address, scoring_loop, screening_loop
 from ensemblekit.trees.finishing import average_targets, write_tree
 from ensemblekit.trees.growth import Ledger, grow
 from ensemblekit.trees.planes import with_centres
-from ensemblekit.trees.state import NONE, QUAD, Growth, Nodes, Rules, Targets
+from ensemblekit.trees.state import NONE, Growth, Nodes, Rules, Targets
 from ensemblekit.trees.table import Table, binned_table, with_packing
 from ensemblekit.trees.tasks import task_address
 from ensemblekit.trees.team import DISMISSED, POSTED, Crew, new_board
@@ -113,6 +114,13 @@ def _rules(sample: Sample, table: Table, criterion: Criterion, limits: Limits, c
     is_random = shuffle or limits.random_cuts or limits.plane_size
     max_depth = min(limits.max_depth or UNLIMITED, UNLIMITED)
     max_leaves = min(limits.max_leaves or UNLIMITED, 2 ** min(max_depth, 31), max(1, n_rows // limits.min_rows_leaf))
+    fits_a_pair = sample.n_outputs == 1 or (sample.labels is not None and sample.n_classes == 2)
+    is_stored = (
+        fits_a_pair
+        and table.by_column.itemsize == 1
+        and not limits.plane_size
+        and 8 * tries >= len(table.is_categorical)
+    )
     return Rules(
         n_outputs=sample.n_outputs,
         n_classes=0 if sample.labels is None else sample.n_classes,
@@ -131,9 +139,11 @@ def _rules(sample: Sample, table: Table, criterion: Criterion, limits: Limits, c
         shuffle=bool(shuffle),
         random_cuts=bool(limits.random_cuts),
         plane_size=int(min(limits.plane_size, n_columns)),
-        min_rows_stored=0 if table.sparse else 2 * int(table.first_cell[-1]) // int(tries),
+        min_rows_stored=0 if table.sparse else int(table.first_cell[-1]) // int(2 * tries),
         seed=context.draw_seed() if is_random else 0,
-        criterion=criterion_address(criterion),
+        weight_bits=weight_bits_for(n_rows),
+        criterion=criterion_address(criterion, scoring_loop, sample.n_outputs),
+        screen=criterion_address(criterion, screening_loop, sample.n_outputs) if is_stored else 0,
         settings=np.array([*criterion.settings, *[0.0] * N_SETTINGS], float),
         monotone=NO_SIGNS if limits.monotone is None else limits.monotone,
         interactions=_interaction_bits(limits.interactions, len(table.is_categorical))
@@ -150,10 +160,8 @@ def _interaction_bits(sets: Sequence[Sequence[int]], n_columns: int) -> Ints:
 
 
 def _sizes(table: Table, rules: Rules, n_rows: int, n_threads: int) -> Sizes:
-    fits_a_quad = rules.n_outputs == 1 or rules.n_classes == 2
-    pays = table.by_column.itemsize == 1 and not rules.plane_size and 8 * rules.tries >= len(table.is_categorical)
-    affordable = max(2, HISTOGRAM_BYTES // (int(table.first_cell[-1]) * QUAD * 8))
-    n_slots = min(affordable, rules.max_leaves, UNLIMITED if rules.best_first else 64) if fits_a_quad and pays else 0
+    affordable = max(2, HISTOGRAM_BYTES // (int(table.first_cell[-1]) * PAIR * 8))
+    n_slots = min(affordable, rules.max_leaves, UNLIMITED if rules.best_first else 64) if rules.screen else 0
     n_shards = max(1, min(n_threads, n_rows * rules.tries // WORK_PER_THREAD))
     return Sizes(
         n_shards,

@@ -6,15 +6,15 @@ import numpy as np
 
 from ensemblekit.contracts.arrays import Ints
 from ensemblekit.kernels import helper, inlined, kernel, u
-from ensemblekit.kernels.grid import rounder_for, to_bits
+from ensemblekit.kernels.grid import to_bits
 from ensemblekit.kernels.intrinsics import reference_to
 from ensemblekit.trees.cuts import child_values
 from ensemblekit.trees.draws import FOR_COLUMN, uniform
-from ensemblekit.trees.entries import is_pure
+from ensemblekit.trees.entries import choose_grids, is_pure
 from ensemblekit.trees.finishing import number_nodes
 from ensemblekit.trees.frontier import pop, push
 from ensemblekit.trees.routing import OBLIQUE
-from ensemblekit.trees.state import COUNT, NOISE, NONE, OUTPUTS, RESPONSE_GRID, WEIGHT, WEIGHT_GRID, Growth, Nodes
+from ensemblekit.trees.state import COUNT, NOISE, NONE, OUTPUTS, WEIGHT, Growth, Nodes
 from ensemblekit.trees.tasks import ENTER, MEASURE, RECORD, SEARCH, SEARCH_ON, SPLIT, own_row
 from ensemblekit.trees.team import Crew, assist, dismiss, run
 
@@ -80,8 +80,7 @@ def _open_root(crew: Crew, ledger: Ledger) -> None:
             for shard in range(n_shards):
                 nodes.totals[0, lane] += nodes.totals[own_row(growth, shard, 0), lane]
         if kind == MEASURE:
-            growth.scales[WEIGHT_GRID] = rounder_for(nodes.totals[0, WEIGHT])
-            growth.scales[RESPONSE_GRID] = rounder_for(nodes.totals[0, OUTPUTS])
+            choose_grids(growth, nodes.totals[0])
             noise = nodes.totals[0, COUNT] / nodes.totals[0, WEIGHT] if nodes.totals[0, WEIGHT] else 0.0
             growth.scales[NOISE] = to_bits(noise, 24)  # these sums aren't exact, so their last bits follow the threads
     root = nodes.info[0]

@@ -12,7 +12,7 @@ from ensemblekit.contracts import Workers
 from ensemblekit.contracts.arrays import Array, Ints
 from ensemblekit.contracts.workers import blocks
 from ensemblekit.kernels import kernel, u
-from ensemblekit.trees.state import BYTE_CELLS, QUAD, TILE_WORDS
+from ensemblekit.trees.state import BYTE_CELLS, TILE_WORDS, WORD
 
 ROWS_PER_CELL = 100  # with fewer, taking a byte's cells apart again costs more than sharing it saves
 MAX_SPREAD = 8
@@ -39,7 +39,7 @@ def pack(by_column: Array, n_bins: Ints, workers: Workers) -> Packing:
     byte, stride, used = _share_bytes(n_bins - lowest, room)
     spread = 2 ** np.log2(np.clip(room // used, 1, MAX_SPREAD)).astype(np.int64)
     spread[used == 1] = MAX_SPREAD
-    n_words = len(used) // QUAD
+    n_words = len(used) // WORD
     words = np.empty(n_rows * n_words + TILE_WORDS, np.uint32)
     packing, as_bytes = Packing(words, n_words, byte, lowest, stride, used * spread), words.view(np.uint8)
 
@@ -63,7 +63,7 @@ def _share_bytes(radices: Ints, room: int) -> tuple[Ints, Ints, Ints]:
             size *= int(radices[order[narrowest]])
             narrowest += 1
         sizes.append(size)
-    return byte, stride, np.array(sizes + [1] * (-len(sizes) % QUAD))
+    return byte, stride, np.array(sizes + [1] * (-len(sizes) % WORD))
 
 
 @kernel

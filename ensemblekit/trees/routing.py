@@ -14,6 +14,7 @@ from numba import uint8, uint32
 
 from ensemblekit.contracts.arrays import Array, Floats, Ints
 from ensemblekit.kernels import inlined, u
+from ensemblekit.kernels.intrinsics import holds_bytes
 
 OBLIQUE = -1
 
@@ -26,7 +27,7 @@ def ordered_rule(last_left_code: int, missing_goes_right: bool) -> int:
 
 @inlined
 def is_above(codes: Array, row: int, rule: int) -> bool:
-    if codes.itemsize == 1:  # byte-wide arithmetic handles 32 rows in one instruction
+    if holds_bytes(codes):  # byte-wide arithmetic handles 32 rows in one instruction
         return bool(uint8(codes[u(row)] - uint8(rule & 1)) > uint8(rule >> 1))
     return bool(uint32(codes[u(row)] - (rule & 1)) > uint32(rule >> 1))
 

@@ -19,9 +19,11 @@ from ensemblekit.trees.cuts import (
     write_level_set,
 )
 from ensemblekit.trees.draws import FOR_CUT, uniform
-from ensemblekit.trees.histograms import read_column
+from ensemblekit.trees.entries import grid_of
+from ensemblekit.trees.histograms import column_lanes, read_column
 from ensemblekit.trees.planes import PLANE_BINS, bin_projections, keep_plane
 from ensemblekit.trees.routing import OBLIQUE, ordered_rule
+from ensemblekit.trees.screening import gain_bound
 from ensemblekit.trees.state import COUNT, NOISE, NONE, OUTPUTS, QUAD, WEIGHT, Growth, Scratch
 
 FREE_LEVELS, LEAST_KEPT = 2, 0.1
@@ -35,12 +37,18 @@ def search_node(
     table, rules, info = growth.table, growth.rules, growth.nodes.info
     draws, slot, n_rows = growth.draws[node & 1], info[node].slot, int(growth.nodes.totals[node, COUNT])
     n_outputs, n_lanes = own_outputs(growth, scratch, node)
+    info[best].gain, likeliest = -np.inf, first_rank
     if slot == NONE:
         gather_node(growth, scratch, node, n_lanes)
-    info[best].gain = -np.inf
-    for rank in range(first_rank, stop_rank):
+    else:
+        likeliest = _screen(growth, scratch, node, first_rank, stop_rank, task, n_tasks)
+    for turn in range(first_rank, stop_rank):
+        rank = likeliest if turn == first_rank else turn - (turn <= likeliest)
         column = OBLIQUE if rules.plane_size else draws[u(rank)]
-        if n_tasks > 1 and task != (rank % n_tasks if column == OBLIQUE else growth.owners[u(column)]):
+        if not _is_own(growth, column, rank, task, n_tasks):
+            continue
+        bound = np.inf if slot == NONE else scratch.bounds[u(rank)]
+        if bound == -np.inf or rounded(bound) < info[best].gain:
             continue
         if column == OBLIQUE:
             bin_projections(table.centres, growth, scratch, node, rank)
@@ -53,16 +61,35 @@ def search_node(
         if slot == NONE:
             n_filled = sum_column(table.sparse, scratch, column, codes, n_bins, n_lanes, rules.n_classes > 2)
         else:
-            cells = growth.histograms[slot][table.first_cell[u(column)] * QUAD :]
-            n_filled = read_column(cells, n_bins, scratch)
+            n_filled = read_column(growth.histograms[slot][column_lanes(growth, column)], grid_of(growth), scratch)
         # Sparse data has very many columns of two values, most too lopsided to split.
         if n_filled > 2 or (
             n_filled == 2 and rules.min_rows_leaf <= scratch.running[COUNT] <= n_rows - rules.min_rows_leaf
         ):
-            _try_column(growth, scratch, node, best, column, rank, n_filled, n_outputs, n_lanes)
+            _try_column(growth, scratch, node, best, column, rank, bound, n_filled, n_outputs, n_lanes)
         # Past the usual draws any split will do, and all splits of two rows are the same.
-        if info[best].gain > -np.inf and (first_rank > 0 or n_rows == 2):
+        if info[best].gain > -np.inf and (first_rank > 0 or (n_rows == 2 and slot == NONE)):
             break
+
+
+@inlined
+def _is_own(growth: Growth, column: int, rank: int, task: int, n_tasks: int) -> bool:
+    return n_tasks == 1 or task == (rank % n_tasks if column == OBLIQUE else growth.owners[u(column)])
+
+
+@inlined
+def _screen(
+    growth: Growth, scratch: Scratch, node: int, first_rank: int, stop_rank: int, task: int, n_tasks: int
+) -> int:
+    """Bound each draw's gain, and return the draw to try first: after it, most others can be skipped."""
+    likeliest, highest = first_rank, -np.inf
+    for rank in range(first_rank, stop_rank):
+        column = growth.draws[node & 1, u(rank)]
+        if _is_own(growth, column, rank, task, n_tasks):
+            scratch.bounds[u(rank)] = bound = gain_bound(growth, scratch, growth.nodes.info[node].slot, column)
+            if highest < bound < np.inf and first_rank == 0:  # past the usual draws, the first that splits is taken
+                likeliest, highest = rank, bound
+    return likeliest
 
 
 @inlined
@@ -82,6 +109,7 @@ def _try_column(
     best: int,
     column: int,
     rank: int,
+    bound: float,
     n_filled: int,
     n_outputs: int,
     n_lanes: int,
@@ -114,12 +142,12 @@ def _try_column(
             gain = max(
                 top - rules.level_penalty * growth.scales[NOISE] * max(n_filled - FREE_LEVELS, 0), LEAST_KEPT * top
             )
-        if not rounded(gain) > nodes.info[best].gain:
+        gain, found = min(gain, bound), nodes.info[best]  # so that not even noise depends on which draws were skipped
+        if not (rounded(gain) > found.gain or (rounded(gain) == found.gain and rank < found.rank)):
             continue
         cut = first_cut_near(scratch.gains, first, top)
         for lane in range(n_lanes):
             nodes.left_totals[best, lane] = scratch.running[u(cut * n_lanes + lane)]
-        found = nodes.info[best]
         found.gain, found.column, found.rank = rounded(gain), column, rank
         right_is_heavier = 2 * nodes.left_totals[best, WEIGHT] * (1 + 1e-10) < total[WEIGHT]
         if is_categorical:

@@ -4,11 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ensemblekit.contracts.arrays import Array, Floats, Ints
+from ensemblekit.contracts.arrays import Array, Ints
 from ensemblekit.kernels import helper, inlined, u
-from ensemblekit.kernels.intrinsics import add_to_quad, choose, load_quad, quad, store_quad
-from ensemblekit.trees.state import QUAD
+from ensemblekit.kernels.intrinsics import add_to_pair, choose, load_pair, prefetch
+from ensemblekit.trees.cells import PAIR
 
+AHEAD = 8  # rows between asking memory for a row and using it
 SEARCH_COST = 12  # stored values that can be read in the time of one binary search
 
 
@@ -28,21 +29,15 @@ def lay_out_sparse(codes: Any, zero_codes: Array, first_cell: Ints) -> SparseCod
 
 
 @inlined
-def add_sparse_rows(sparse: SparseCodes | None, rows: Array, entries: Floats, histogram: Floats) -> None:
+def add_sparse_rows(sparse: SparseCodes | None, rows: Array, entries: Ints, histogram: Ints) -> None:
     if sparse is not None:
-        for row in rows:
-            weight, response = entries[row, 0], entries[row, 1]
-            cell = quad(1.0, weight, response, weight - response)
-            for at in range(sparse.row_starts[row], sparse.row_starts[row + 1]):
-                add_to_quad(histogram, sparse.cells[u(at)] * QUAD, cell)
-
-
-@inlined
-def fill_zero_cell(cells: Floats, n_bins: int, zero_code: int, total: Floats) -> None:
-    rest = load_quad(total, 0)
-    for code in range(n_bins):
-        rest = rest - load_quad(cells, code * QUAD)
-    store_quad(cells, zero_code * QUAD, load_quad(cells, zero_code * QUAD) + rest)
+        for k in range(len(rows)):
+            coming = rows[u(min(k + AHEAD, len(rows) - 1))]
+            prefetch(sparse.cells, sparse.row_starts[coming])
+            prefetch(entries, coming * PAIR)
+            entry = load_pair(entries, rows[k] * PAIR)
+            for at in range(sparse.row_starts[rows[k]], sparse.row_starts[rows[k] + 1]):
+                add_to_pair(histogram, sparse.cells[u(at)] * PAIR, entry)
 
 
 @inlined

@@ -2,6 +2,7 @@
 
 A *cell* sums some rows. Its lanes are the row count, the weight, and then the weighted response of each output,
 padded to a multiple of four. All values lie on a grid (see `kernels.grid`), so cells add and subtract exactly.
+Entries and stored histograms hold them in a packed form; see `cells`.
 """
 
 import math
@@ -15,8 +16,9 @@ COUNT, WEIGHT, OUTPUTS = 0, 1, 2  # lanes of a cell
 WEIGHT_GRID, RESPONSE_GRID, NOISE = 0, 1, 2  # the noise, Σg² / Σh, is about the gain of a random split
 QUAD = 4
 NONE = -1
-BLOCK, TILE_WORDS = 2048, 8  # a histogram is filled from this many rows and 4-byte words of codes at a time
-BLOCK_PITCH = BLOCK + 16  # not a power of two, which would crowd a few cache sets
+WORD = 4  # bytes of codes
+BLOCK, TILE_WORDS, HALF_TILE = 2052, 8, 4  # a histogram is filled from this many rows and words at a time
+AHEAD = 32  # rows between asking memory for a row and using it
 BYTE_CELLS = 256
 ROWS_PER_TASK = 4  # of the nodes' arrays: one for each sibling's best split, and padding
 SET_BYTES = 32  # a bit for each code of a categorical column
@@ -71,7 +73,9 @@ class Rules(NamedTuple):
     plane_size: int  # columns in an oblique split; 0 for splits on one column
     min_rows_stored: int  # smaller nodes sum their columns from the rows instead of keeping a histogram
     seed: int
+    weight_bits: int  # see `cells`
     criterion: int  # the address of the compiled criterion
+    screen: int  # and of its quick form, if histograms are stored
     settings: Floats
     monotone: Ints  # (columns,) of -1, 0 and 1, or empty
     interactions: Ints  # (columns, words): a bit for each set of columns that may interact
@@ -96,19 +100,18 @@ class Growth(NamedTuple):
     targets: Targets
     rules: Rules
     nodes: Nodes
-    entries: Floats  # (rows, 2 or more): a row's weight, then its weighted responses or its class
+    entries: Ints  # (rows, 2 or more): a row's packed cell, with further outputs or else its class as the response
     scales: Floats  # the grids' rounders and the noise, by the indices above
     rows: Array  # (shards, capacity): each node's rows lie together
-    histograms: Floats  # (slots, cells * QUAD)
-    partials: Floats  # (tasks, cells * QUAD): what each task has summed of one histogram
+    histograms: Ints  # (slots, cells * PAIR)
+    partials: Ints  # (tasks, cells * PAIR): what each task has summed of one histogram
     stripes: Ints  # bounds of the runs of rows that are dealt to the shards in turn, so that sorted data divides evenly
-    is_sorted: bool  # whether some column drifts with the row number
     columns: Ints  # those allowed
     owners: Ints  # (all columns,): the task that searches each
     byte_shares: Ints  # (tasks + 1,): the packed bytes that hold each task's columns
     min_rows_divided: int  # smaller nodes' histograms are divided among the tasks by column
     draws: Ints  # (2, columns allowed): the order in which each of two siblings tries the columns
-    used_words: Array  # for each word of packed codes, whether it holds an allowed column
+    used_bytes: Ints  # for each word of packed codes, how many of its bytes reach to the last allowed column
     leaves: Ints  # (rows,): the result for the rows in the bag
 
 
@@ -125,7 +128,10 @@ class Scratch(NamedTuple):
     filled: Ints  # the filled codes, in the order of the cuts
     running: Floats  # for each cut, the cell of everything to its left
     gains: Floats
-    words: Array  # a block's codes, transposed in fours
+    bounds: Floats  # for each draw, the most that it can gain
+    block: Array  # the rows that are being summed
+    words: Array  # their codes, in two halves
+    packed: Ints  # and their entries
     projections: Floats
     codes: Array  # (rows,): a column that is not stored densely, made for the rows at hand
     positions: Array  # (rows,): for sparse data, where each gathered row is in `rows`

@@ -9,10 +9,11 @@ from ensemblekit.kernels import inlined, u
 from ensemblekit.kernels.compiling import compile_apart
 from ensemblekit.kernels.intrinsics import ReferenceType
 from ensemblekit.trees.entries import enter_rows, measure
-from ensemblekit.trees.histograms import complete_column, is_divided_by_rows, sum_rows
+from ensemblekit.trees.histograms import complete_column
 from ensemblekit.trees.partition import partition_rows, record_leaves
 from ensemblekit.trees.search import search_node
 from ensemblekit.trees.state import NONE, ROWS_PER_TASK, Growth, Scratch
+from ensemblekit.trees.summing import is_divided_by_rows, sum_rows
 
 #: The kinds of job. Each comes with two numbers, `first` and `second`.
 MEASURE, ENTER, SPLIT, SEARCH, SEARCH_ON, RECORD = range(6)

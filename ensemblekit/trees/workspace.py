@@ -8,16 +8,18 @@ import numpy as np
 
 from ensemblekit.contracts import Array, Features, Ints
 from ensemblekit.contracts.workers import stripes
+from ensemblekit.trees.cells import PAIR
 from ensemblekit.trees.planes import PLANE_BINS
 from ensemblekit.trees.state import (
+    AHEAD,
     BLOCK,
-    BLOCK_PITCH,
     BYTE_CELLS,
     NODE,
     QUAD,
     ROWS_PER_TASK,
     SET_BYTES,
     TILE_WORDS,
+    WORD,
     Growth,
     Nodes,
     Rules,
@@ -57,25 +59,22 @@ class Workspace:
             planes=np.empty((n_nodes, plane_width)),
             interactions=np.empty((n_nodes, sizes.n_interaction_words), np.int64),
         )
-        self.entries = aligned(n_rows, 2 if sizes.n_classes else 1 + sizes.n_outputs)
+        self.entries = aligned(n_rows, PAIR if sizes.n_classes else 1 + sizes.n_outputs).view(np.int64)
         self.scales = np.empty(3)
-        self.is_sorted = _is_sorted(table.by_column)
-        n_stripes = (
-            -(-max(len(stripes(n_rows)), (24 if self.is_sorted else 2) * sizes.n_shards) // sizes.n_shards)
-            * sizes.n_shards
-        )
+        least_stripes = max(len(stripes(n_rows)), 24 * sizes.n_shards * _is_sorted(table.by_column))
+        n_stripes = -(-least_stripes // sizes.n_shards) * sizes.n_shards
         self.stripes = np.arange(n_stripes + 1) * n_rows // n_stripes
         self.rows = np.empty((sizes.n_shards, n_rows // sizes.n_shards + n_stripes + 1), np.uint32)
         n_cells = int(table.first_cell[-1]) * (sizes.n_slots > 0)
-        self.histograms = aligned(sizes.n_slots, n_cells * QUAD)
-        self.partials = aligned(sizes.n_shards, (len(table.by_row.sizes) * BYTE_CELLS or n_cells) * QUAD)
+        self.histograms = aligned(sizes.n_slots, n_cells * PAIR).view(np.int64)
+        self.partials = aligned(sizes.n_shards, (len(table.by_row.sizes) * BYTE_CELLS or n_cells) * PAIR).view(np.int64)
         self.frontier = np.empty(sizes.max_leaves + 1, np.int32)
         self.free_slots = np.empty(sizes.n_slots + 1, np.int32)
         n_bins = max(PLANE_BINS, int(np.diff(table.first_cell).max()))
         self.scratches = [
             Scratch(
                 rows=np.empty(n_rows, np.uint32),
-                cells=aligned(max(n_rows, BLOCK) * (QUAD if sizes.n_classes else n_lanes)),
+                cells=aligned(n_rows * (QUAD if sizes.n_classes else n_lanes)),
                 lanes=np.empty(n_rows, np.int32),
                 lane_of_class=np.empty(sizes.n_classes, np.int32),
                 total=np.zeros(n_lanes + QUAD),
@@ -84,7 +83,10 @@ class Workspace:
                 filled=np.empty(n_bins + 1, np.int64),
                 running=aligned((n_bins + 1) * n_lanes),
                 gains=np.empty(n_bins + 1),
-                words=np.empty(TILE_WORDS * BLOCK_PITCH, np.uint32),
+                bounds=np.empty(len(table.is_categorical)),
+                block=np.zeros(BLOCK + AHEAD, np.uint32),
+                words=aligned(TILE_WORDS * BLOCK // 2).view(np.uint32),
+                packed=aligned(BLOCK * PAIR).view(np.int64),
                 projections=np.empty(n_rows * bool(plane_width)),
                 codes=np.empty(n_rows, table.by_column.dtype),
                 positions=np.zeros(n_rows, np.uint32),
@@ -93,14 +95,13 @@ class Workspace:
             for _ in range(sizes.n_shards)
         ]
         self.columns = np.arange(len(table.is_categorical))
+        self.used_bytes = _used_bytes(table, self.columns)
         self.min_rows_divided = _min_rows_divided(table, n_rows, sizes.n_shards)
         self.byte_shares, self.owners = _share_columns(table, sizes.n_shards)
 
     def growth(self, table: Table, targets: Targets, rules: Rules, allowed: Ints | None, leaves: Ints) -> Growth:
         columns = self.columns if allowed is None else np.array(allowed, np.int64)
-        used_words = np.full(table.by_row.n_words, allowed is None)
-        if allowed is not None and len(used_words):
-            used_words[table.by_row.byte[allowed] // QUAD] = True
+        used_bytes = self.used_bytes if allowed is None else _used_bytes(table, columns)
         return Growth(
             table,
             targets,
@@ -112,15 +113,22 @@ class Workspace:
             self.histograms,
             self.partials,
             self.stripes,
-            self.is_sorted,
             columns,
             self.owners,
             self.byte_shares,
             self.min_rows_divided,
             np.array([columns, columns]),
-            used_words,
+            used_bytes,
             leaves,
         )
+
+
+def _used_bytes(table: Table, columns: Ints) -> Ints:
+    used = np.zeros(table.by_row.n_words, np.int64)
+    if len(used):
+        words, places = np.divmod(table.by_row.byte[columns], WORD)
+        np.maximum.at(used, words, places + 1)
+    return used
 
 
 def _is_sorted(by_column: Array) -> bool:
