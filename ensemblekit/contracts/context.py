@@ -10,6 +10,7 @@ from attrs import field, frozen
 
 from ensemblekit.contracts.arrays import Array, Floats, Ints, Rows
 from ensemblekit.contracts.errors import DataError
+from ensemblekit.contracts.peers import ALONE, Peers
 from ensemblekit.contracts.values import changed
 from ensemblekit.contracts.workers import Workers
 
@@ -97,6 +98,7 @@ class Context:
         classes: The user's label for each class number, or None.
         cv: The estimator's `cv` parameter.
         workers: The threads that this call may use.
+        peers: On a cluster, the workers that hold the other rows. The reductions already take those in.
     """
 
     task: Task
@@ -110,6 +112,7 @@ class Context:
     classes: Array | None = None
     cv: Any = None
     workers: Workers = field(factory=Workers)
+    peers: Peers = ALONE
 
     @cached_property
     def rng(self) -> np.random.Generator:

@@ -88,6 +88,11 @@ class Features:
         return self._subset[0].origin if self._subset else self
 
     @property
+    def total_rows(self) -> int:
+        """The number of rows, with those that other workers of a cluster hold."""
+        return len(self)
+
+    @property
     def effective_rows(self) -> float:
         """The number of rows, or of the rows that integer weights stand for."""
         return self.derived("rows", lambda: max(len(self), 0 if self.weight is None else float(self.weight.sum())))

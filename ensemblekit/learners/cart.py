@@ -2,6 +2,7 @@ import math
 from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
+import numpy as np
 from attrs import field, frozen
 
 from ensemblekit import registry
@@ -90,7 +91,9 @@ class Cart(Learner):
 
     @property
     def gives(self) -> frozenset[str]:
-        return frozenset({"leaves"})
+        is_bounded = self.max_leaf_nodes or self.max_depth
+        can_share = is_bounded and (self.max_bins or math.inf) <= 255 and not self.combine_features
+        return frozenset({"leaves", *["bins"] * bool(self.max_bins), *["shards"] * bool(can_share)})
 
     @property
     def needs(self) -> Mapping[str, str]:
@@ -100,16 +103,16 @@ class Cart(Learner):
         binned_table(features, self.max_bins, context.workers)
 
     def fit(self, sample: Sample, context: Context) -> Tree:
-        return grow_tree(sample, self._criterion(), self._limits(sample), context)
+        return grow_tree(sample, self._criterion(), self._limits(sample, context), context)
 
     def _criterion(self) -> Criterion:
         criterion: Criterion = registry.resolve("criterion", self.criterion)
         return criterion
 
-    def _limits(self, sample: Sample) -> Limits:
-        n_rows = len(sample.target)
+    def _limits(self, sample: Sample, context: Context) -> Limits:
+        n_rows = sample.features.total_rows
         is_relative = self.min_weight_fraction_leaf or self.min_impurity_decrease or self.ccp_alpha
-        total_weight = float(sample.bag_weight.sum()) if is_relative else 0.0
+        total_weight = _bag_total(sample, context) if is_relative else 0.0
         monotone = monotone_signs(self.monotonic_cst, sample.features)
         if monotone is not None and (sample.n_classes > 2 or sample.n_outputs > max(sample.n_classes, 1)):
             raise RecipeError("monotonic_cst needs two classes or a single output, which has a direction.")
@@ -136,6 +139,11 @@ class Cart(Learner):
         if isinstance(self.max_features, str):
             return max(1, int(FEATURE_RULES[self.max_features](n_columns)))
         return size_of(self.max_features or 1.0, n_columns)
+
+
+def _bag_total(sample: Sample, context: Context) -> float:
+    counts = np.ones(len(sample.target)) if sample.counts is None else sample.counts
+    return float(context.take(slice(None), sample.row_weight).sum(counts))
 
 
 @frozen(repr=False, kw_only=True)

@@ -62,6 +62,7 @@ def fit_each_output(learner: Learner, sample: Sample, context: Context) -> "Outp
     # With outputs enough to go round, a thread for each beats sharing every tree.
     n_threads = context.workers.n_threads
     is_spread = sample.n_outputs % n_threads == 0 or sample.n_outputs >= 3 * n_threads
+    is_spread &= context.peers.size == 1  # peers must meet in one order
     outer, inner = (
         (context.workers, context.workers.alone()) if is_spread else (context.workers.alone(), context.workers)
     )

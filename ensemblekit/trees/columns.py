@@ -7,7 +7,7 @@ Its cost follows the node's rows and classes, not the number of bins.
 from ensemblekit.contracts.arrays import Array, Floats
 from ensemblekit.kernels import helper, inlined, u
 from ensemblekit.kernels.intrinsics import add_to_quad, holds_bytes, load_quad, lowest_bit, quad, store_quad, take_flags
-from ensemblekit.trees.cells import PAIR, as_quad, response_in, weight_in
+from ensemblekit.trees.cells import PAIR, as_quad, count_in, response_in, weight_in
 from ensemblekit.trees.entries import grid_of
 from ensemblekit.trees.sparse import SEARCH_COST, SparseCodes, stored_at
 from ensemblekit.trees.state import COUNT, OUTPUTS, QUAD, WEIGHT, Growth, Scratch
@@ -87,6 +87,27 @@ def sum_column(
             flags[codes[row]] = 0
         for i in range(n_filled):
             scratch.filled[u(place_among(scratch.gains[:n_filled], i))] = scratch.gains[i]
+    drain(scratch, n_filled, n_lanes)
+    return n_filled
+
+
+@helper
+def read_wide_column(growth: Growth, scratch: Scratch, node: int, column: int, n_lanes: int) -> int:
+    """`sum_column` for rows that several processes share, from the histogram that they have added up."""
+    total, first_cell, grid = growth.nodes.totals[node], growth.table.first_cell, grid_of(growth)
+    cells, n_outputs, n_filled = growth.histograms[growth.nodes.info[node].slot], growth.rules.n_outputs, 0
+    for code in range(first_cell[column + 1] - first_cell[column]):
+        cell, at = cells[(first_cell[column] + code) * (1 + n_outputs) :], code * n_lanes
+        scratch.filled[n_filled] = code
+        n_filled += cell[0] != 0
+        scratch.histogram[at + COUNT], scratch.histogram[at + WEIGHT] = (
+            count_in(cell[0], grid),
+            weight_in(cell[0], grid),
+        )
+        for output in range(n_outputs):
+            if not growth.rules.n_classes or total[OUTPUTS + output] > 0:
+                scratch.histogram[at + OUTPUTS] = response_in(cell[1 + output], grid)
+                at += 1
     drain(scratch, n_filled, n_lanes)
     return n_filled
 

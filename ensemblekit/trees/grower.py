@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ensemblekit.contracts import Context, Criterion, PluginError, Sample, Workers
+from ensemblekit.contracts import Context, Criterion, PluginError, Sample
 from ensemblekit.contracts.arrays import Floats, Ints
+from ensemblekit.contracts.peers import Peers
 from ensemblekit.data.binning import Binning
 from ensemblekit.kernels import read_only
 from ensemblekit.trees.cells import PAIR, weight_bits_for
@@ -14,6 +15,7 @@ from ensemblekit.trees.criterion import N_SETTINGS, criterion_address, scoring_l
 from ensemblekit.trees.finishing import average_targets, write_tree
 from ensemblekit.trees.growth import Ledger, grow
 from ensemblekit.trees.planes import with_centres
+from ensemblekit.trees.sharing import Sharing
 from ensemblekit.trees.state import NONE, Growth, Nodes, Rules, Targets
 from ensemblekit.trees.table import Table, binned_table, with_packing
 from ensemblekit.trees.tasks import task_address
@@ -51,18 +53,18 @@ class Limits(NamedTuple):
 
 
 def grow_tree(sample: Sample, criterion: Criterion, limits: Limits, context: Context) -> Tree:
-    """Fit one tree. It is the same whatever the number of threads."""
+    """Fit one tree. It is the same whatever the number of threads, and of peers."""
     features, workers = sample.features, context.workers
     binning, table = binned_table(features, limits.max_bins, workers)
     if limits.plane_size:
         table = with_centres(table, features, binning, limits.standardize)
     targets, rules = _targets(sample), _rules(sample, table, criterion, limits, context)
-    sizes = _sizes(table, rules, len(features), workers.n_threads)
-    if sizes.n_slots:
+    sizes = _sizes(table, rules, len(features), workers.n_threads, context.peers)
+    if rules.screen:
         table = with_packing(table, features, binning, workers)
     leaves = np.empty(len(features), np.int32) if sample.counts is None else np.full(len(features), NONE, np.int32)
     with borrowed_workspace(features, binning, table, sizes) as space:
-        n_splits = _run_team(space.growth(table, targets, rules, sample.allowed_columns, leaves), space, workers)
+        n_splits = _run_team(space.growth(table, targets, rules, sample.allowed_columns, leaves), space, context)
         shape, sums, weights = _finish(space.nodes, n_splits, binning, table, rules.n_outputs)
     training = Training(features, leaves, sample, sums, weights, limits.monotone)
     if sample.descent is not None or sample.n_classes:
@@ -73,10 +75,13 @@ def grow_tree(sample: Sample, criterion: Criterion, limits: Limits, context: Con
     return Tree.trained(shape, means, training, None if np.array_equal(means, draws) else draws)
 
 
-def _run_team(growth: Growth, space: Workspace, workers: Workers) -> int:
+def _run_team(growth: Growth, space: Workspace, context: Context) -> int:
+    workers = context.workers
     ledger, board = Ledger(space.frontier, space.free_slots, workers.cancelled), new_board(len(space.scratches))
     address = task_address(growth, space.scratches[0])
     crews = [Crew(growth, scratch, board, address, thread) for thread, scratch in enumerate(space.scratches)]
+    sharing = Sharing(crews[0], ledger, context.peers) if context.peers.size > 1 else None
+    ledger = ledger._replace(ask_peers=sharing.address) if sharing else ledger
     try:
         for crew in crews[1:]:
             workers.start(grow, crew, ledger)
@@ -84,6 +89,8 @@ def _run_team(growth: Growth, space: Workspace, workers: Workers) -> int:
         n_splits = workers.interruptibly(grow, crews[0], ledger) if is_long else grow(crews[0], ledger)
     finally:
         board[POSTED] = DISMISSED  # also if Ctrl-C came before the leader began
+    if sharing:
+        sharing.close()
     workers.check()
     return n_splits
 
@@ -107,7 +114,7 @@ def _targets(sample: Sample) -> Targets:
 
 
 def _rules(sample: Sample, table: Table, criterion: Criterion, limits: Limits, context: Context) -> Rules:
-    n_rows, n_columns = len(sample.target), sample.n_columns
+    n_rows, n_columns = sample.features.total_rows, sample.n_columns
     tries = min(limits.tries or n_columns, UNLIMITED if limits.plane_size else n_columns)
     # Where the rows are random anyway, ties between columns are broken at random too, for diversity.
     shuffle = not limits.plane_size and (tries < n_columns or (sample.counts is not None and sample.descent is None))
@@ -119,7 +126,7 @@ def _rules(sample: Sample, table: Table, criterion: Criterion, limits: Limits, c
         fits_a_pair
         and table.by_column.itemsize == 1
         and not limits.plane_size
-        and 8 * tries >= len(table.is_categorical)
+        and (8 * tries >= len(table.is_categorical) or context.peers.size > 1)
     )
     return Rules(
         n_outputs=sample.n_outputs,
@@ -159,9 +166,11 @@ def _interaction_bits(sets: Sequence[Sequence[int]], n_columns: int) -> Ints:
     return bits.view(np.int64)
 
 
-def _sizes(table: Table, rules: Rules, n_rows: int, n_threads: int) -> Sizes:
+def _sizes(table: Table, rules: Rules, n_rows: int, n_threads: int, peers: Peers) -> Sizes:
     affordable = max(2, HISTOGRAM_BYTES // (int(table.first_cell[-1]) * PAIR * 8))
     n_slots = min(affordable, rules.max_leaves, UNLIMITED if rules.best_first else 64) if rules.screen else 0
+    if peers.size > 1:  # no process has all of a node's rows, so every waiting leaf needs a slot, and so may its child
+        n_slots = 2 * min(rules.max_leaves, UNLIMITED if rules.best_first else rules.max_depth + 1)
     n_shards = max(1, min(n_threads, n_rows * rules.tries // WORK_PER_THREAD))
     return Sizes(
         n_shards,
@@ -169,6 +178,7 @@ def _sizes(table: Table, rules: Rules, n_rows: int, n_threads: int) -> Sizes:
         rules.n_classes,
         rules.max_leaves,
         n_slots,
+        PAIR if rules.screen else 1 + rules.n_outputs,
         rules.plane_size,
         rules.interactions.shape[1],
     )

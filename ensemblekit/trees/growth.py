@@ -7,7 +7,7 @@ import numpy as np
 from ensemblekit.contracts.arrays import Ints
 from ensemblekit.kernels import helper, inlined, kernel, u
 from ensemblekit.kernels.grid import to_bits
-from ensemblekit.kernels.intrinsics import reference_to
+from ensemblekit.kernels.intrinsics import call_address, reference_to
 from ensemblekit.trees.cuts import child_values
 from ensemblekit.trees.draws import FOR_COLUMN, uniform
 from ensemblekit.trees.entries import choose_grids, is_pure
@@ -15,7 +15,7 @@ from ensemblekit.trees.finishing import number_nodes
 from ensemblekit.trees.frontier import pop, push
 from ensemblekit.trees.routing import OBLIQUE
 from ensemblekit.trees.state import COUNT, NOISE, NONE, OUTPUTS, WEIGHT, Growth, Nodes
-from ensemblekit.trees.tasks import ENTER, MEASURE, RECORD, SEARCH, SEARCH_ON, SPLIT, own_row
+from ensemblekit.trees.tasks import ENTER, MEASURE, RECORD, SEARCH, SEARCH_ON, SEARCH_ONLY, SPLIT, own_row
 from ensemblekit.trees.team import Crew, assist, dismiss, run
 
 MIN_SHARED_WORK = 1500  # rows times columns; below it, handing over costs more than it saves
@@ -27,6 +27,7 @@ class Ledger(NamedTuple):
     frontier: Ints
     free_slots: Ints  # a stack, with its size in front
     cancelled: Ints
+    ask_peers: int = 0  # an address, if other processes hold some of the rows; see `sharing`
 
 
 @kernel
@@ -37,22 +38,25 @@ def grow(whole_crew: Crew, whole_ledger: Ledger) -> int:
         assist(crew)
         return 0
     growth = crew.growth
-    rules, info, totals, n_shards = growth.rules, growth.nodes.info, growth.nodes.totals, len(growth.rows)
+    rules, info, n_shards = growth.rules, growth.nodes.info, len(growth.rows)
     _open_root(crew, ledger)
     parent, smaller, larger, n_nodes, n_waiting = NONE, 0, NONE, 1, 0
     while True:
         may_grow = n_nodes + 1 < 2 * rules.max_leaves
-        n_tasks = n_shards if totals[max(parent, 0), COUNT] * rules.tries > MIN_SHARED_WORK else 1
-        _assign_histograms(growth, ledger, parent, smaller, larger, may_grow)
-        run(crew, SPLIT, parent, smaller, n_tasks)
+        n_tasks = tasks_for(growth, parent)
+        if ledger.ask_peers:
+            call_address(ledger.ask_peers, (SPLIT, parent, n_waiting))
+        else:
+            _assign_histograms(growth, ledger, parent, smaller, larger, may_grow)
+            run(crew, SPLIT, parent, smaller, n_tasks)
         n_open = 0
         for node in (smaller, larger):
             if node != NONE:
-                info[node].is_open = may_grow and _is_divisible(growth, node) and not is_pure(growth, node)
+                info[node].is_open = may_grow and _is_divisible(growth, node) and _is_mixed(growth, ledger, node)
                 n_open += info[node].is_open
                 _draw_columns(growth, node, 0, rules.tries * info[node].is_open)
         if n_open:
-            run(crew, SEARCH, smaller, larger, n_tasks)
+            run(crew, SEARCH_ONLY if ledger.ask_peers else SEARCH, smaller, larger, n_tasks)
         for node in (smaller, larger):
             if node != NONE and info[node].is_open and _settle_split(crew, node, n_tasks):
                 n_waiting = push(ledger.frontier, n_waiting, node, info, rules.best_first)
@@ -61,7 +65,7 @@ def grow(whole_crew: Crew, whole_ledger: Ledger) -> int:
         if not n_waiting or ledger.cancelled[0] or not may_grow:
             break
         parent, n_waiting = pop(ledger.frontier, n_waiting, info, rules.best_first)
-        smaller, larger = _open_children(growth, parent, n_nodes)
+        smaller, larger = open_children(growth, parent, n_nodes)
         n_nodes += 2
     n_splits = number_nodes(info, n_nodes, rules.leaf_penalty)
     run(crew, RECORD, n_nodes, NONE, n_shards)
@@ -79,6 +83,8 @@ def _open_root(crew: Crew, ledger: Ledger) -> None:
             nodes.totals[0, lane] = 0.0
             for shard in range(n_shards):
                 nodes.totals[0, lane] += nodes.totals[own_row(growth, shard, 0), lane]
+        if ledger.ask_peers:
+            call_address(ledger.ask_peers, (kind, NONE, 0))
         if kind == MEASURE:
             choose_grids(growth, nodes.totals[0])
             noise = nodes.totals[0, COUNT] / nodes.totals[0, WEIGHT] if nodes.totals[0, WEIGHT] else 0.0
@@ -93,7 +99,7 @@ def _open_root(crew: Crew, ledger: Ledger) -> None:
 
 
 @inlined
-def _open_children(growth: Growth, parent: int, left: int) -> tuple[int, int]:
+def open_children(growth: Growth, parent: int, left: int) -> tuple[int, int]:
     """Describe the two children of a node's best split. Return the one with fewer rows, then the other."""
     nodes, rules, split, right = growth.nodes, growth.rules, growth.nodes.info[parent], left + 1
     totals, kept = nodes.totals, 0
@@ -114,6 +120,16 @@ def _open_children(growth: Growth, parent: int, left: int) -> tuple[int, int]:
         low, high = (left, right) if rules.monotone[split.column] > 0 else (right, left)
         nodes.info[low].upper = nodes.info[high].lower = (values[0] + values[1]) / 2
     return (left, right) if totals[left, COUNT] <= totals[right, COUNT] else (right, left)
+
+
+@inlined
+def tasks_for(growth: Growth, parent: int) -> int:
+    return len(growth.rows) if growth.nodes.totals[max(parent, 0), COUNT] * growth.rules.tries > MIN_SHARED_WORK else 1
+
+
+@inlined
+def _is_mixed(growth: Growth, ledger: Ledger, node: int) -> bool:
+    return bool(growth.nodes.info[node].is_open) if ledger.ask_peers else not is_pure(growth, node)
 
 
 @inlined

@@ -4,7 +4,7 @@ import numpy as np
 
 from ensemblekit.data.coding import MISSING
 from ensemblekit.kernels import helper, inlined, u
-from ensemblekit.trees.columns import gather_node, own_outputs, sum_column
+from ensemblekit.trees.columns import gather_node, own_outputs, read_wide_column, sum_column
 from ensemblekit.trees.cuts import (
     allowed_cuts,
     child_values,
@@ -40,14 +40,14 @@ def search_node(
     info[best].gain, likeliest = -np.inf, first_rank
     if slot == NONE:
         gather_node(growth, scratch, node, n_lanes)
-    else:
+    elif rules.screen:
         likeliest = _screen(growth, scratch, node, first_rank, stop_rank, task, n_tasks)
     for turn in range(first_rank, stop_rank):
         rank = likeliest if turn == first_rank else turn - (turn <= likeliest)
         column = OBLIQUE if rules.plane_size else draws[u(rank)]
         if not _is_own(growth, column, rank, task, n_tasks):
             continue
-        bound = np.inf if slot == NONE else scratch.bounds[u(rank)]
+        bound = np.inf if slot == NONE or not rules.screen else scratch.bounds[u(rank)]
         if bound == -np.inf or rounded(bound) < info[best].gain:
             continue
         if column == OBLIQUE:
@@ -60,6 +60,8 @@ def search_node(
             continue
         if slot == NONE:
             n_filled = sum_column(table.sparse, scratch, column, codes, n_bins, n_lanes, rules.n_classes > 2)
+        elif not rules.screen:
+            n_filled = read_wide_column(growth, scratch, node, column, n_lanes)
         else:
             n_filled = read_column(growth.histograms[slot][column_lanes(growth, column)], grid_of(growth), scratch)
         # Sparse data has very many columns of two values, most too lopsided to split.

@@ -16,7 +16,7 @@ from ensemblekit.trees.state import NONE, ROWS_PER_TASK, Growth, Scratch
 from ensemblekit.trees.summing import is_divided_by_rows, sum_rows
 
 #: The kinds of job. Each comes with two numbers, `first` and `second`.
-MEASURE, ENTER, SPLIT, SEARCH, SEARCH_ON, RECORD = range(6)
+MEASURE, ENTER, SPLIT, SEARCH, SEARCH_ONLY, SEARCH_ON, RECORD = range(7)
 
 _compiled: dict[Any, Any] = {}
 _compiling = Lock()
@@ -43,11 +43,12 @@ def _do_task(growth: Growth, scratch: Scratch, kind: int, first: int, second: in
 
     - SPLIT partitions the node `first`, if any, whose smaller child is `second`.
     - SEARCH tries the usual draws for the smaller sibling `first` and the larger one `second`, if any.
+    - SEARCH_ONLY does so where their histograms are already complete.
     - SEARCH_ON tries the remaining draws for `first`.
     - RECORD notes each row's leaf, in a tree of `first` nodes.
     """
     info, rules = growth.nodes.info, growth.rules
-    if kind in (SEARCH, SEARCH_ON):
+    if kind in (SEARCH, SEARCH_ONLY, SEARCH_ON):
         if kind == SEARCH and info[first].slot != NONE:
             partials = growth.partials[:n_tasks]
             if not is_divided_by_rows(growth, first):
@@ -56,7 +57,7 @@ def _do_task(growth: Growth, scratch: Scratch, kind: int, first: int, second: in
             for column in growth.columns:
                 if n_tasks == 1 or growth.owners[u(column)] == task:
                     complete_column(growth, column, first, second, partials)
-        first_rank, stop_rank = (0, rules.tries) if kind == SEARCH else (rules.tries, rules.most_tries)
+        first_rank, stop_rank = (0, rules.tries) if kind != SEARCH_ON else (rules.tries, rules.most_tries)
         for node in (first, second):
             if node != NONE and info[node].is_open:
                 best = node if n_tasks == 1 else own_row(growth, task, node)

@@ -40,6 +40,7 @@ class Sizes(NamedTuple):
     n_classes: int
     max_leaves: int
     n_slots: int
+    cell_width: int  # in a stored histogram
     plane_size: int
     n_interaction_words: int
 
@@ -66,7 +67,7 @@ class Workspace:
         self.stripes = np.arange(n_stripes + 1) * n_rows // n_stripes
         self.rows = np.empty((sizes.n_shards, n_rows // sizes.n_shards + n_stripes + 1), np.uint32)
         n_cells = int(table.first_cell[-1]) * (sizes.n_slots > 0)
-        self.histograms = aligned(sizes.n_slots, n_cells * PAIR).view(np.int64)
+        self.histograms = aligned(sizes.n_slots, n_cells * sizes.cell_width).view(np.int64)
         self.partials = aligned(sizes.n_shards, (len(table.by_row.sizes) * BYTE_CELLS or n_cells) * PAIR).view(np.int64)
         self.frontier = np.empty(sizes.max_leaves + 1, np.int32)
         self.free_slots = np.empty(sizes.n_slots + 1, np.int32)
