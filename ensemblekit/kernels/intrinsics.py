@@ -47,6 +47,7 @@ class VectorType(types.Type):
 
 register_model(VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.layout))
 QUAD = VectorType("quad", types.float64, ir.VectorType(DOUBLE, 4))
+BYTES = VectorType("bytes", types.uint8, ir.VectorType(BYTE, 32))
 PAIR = VectorType("pair", types.int64, ir.VectorType(INT64, 2))
 
 
@@ -84,6 +85,15 @@ def _accessors(kind: VectorType) -> tuple[Any, Any, Any]:
 
 load_quad, store_quad, add_to_quad = _accessors(QUAD)
 load_pair, store_pair, add_to_pair = _accessors(PAIR)
+load_bytes, store_bytes, _ = _accessors(BYTES)
+
+
+@intrinsic
+def bytes_below(_: Any, left: Any, right: Any) -> Any:
+    """1 where the left byte is the lower, and 0 elsewhere."""
+    return BYTES(BYTES, BYTES), lambda c, builder, s, args: builder.zext(
+        builder.icmp_unsigned("<", *args), BYTES.layout
+    )
 
 
 def _define_on_vectors(symbol: Any) -> None:

@@ -48,7 +48,8 @@ def gather_node(growth: Growth, scratch: Scratch, node: int, n_lanes: int) -> No
             weight = weight_in(entries[row, 0], grid)
             if growth.rules.n_classes > 2:
                 scratch.lanes[u(n_rows)] = lane = scratch.lane_of_class[u(entries[row, 1])]
-                store_quad(cells, n_rows * QUAD, as_quad(1.0, weight, weight * (lane == OUTPUTS)))
+                first = weight_in(entries[row, 0] & -int(lane == OUTPUTS), grid)  # with no branch
+                store_quad(cells, n_rows * QUAD, as_quad(1.0, weight, first))
             elif entries.shape[1] == PAIR:
                 store_quad(cells, n_rows * QUAD, as_quad(1.0, weight, response_in(entries[row, 1], grid)))
             else:
@@ -114,8 +115,14 @@ def read_wide_column(growth: Growth, scratch: Scratch, node: int, column: int, n
 
 @inlined
 def _add_row(scratch: Scratch, k: int, code: int, n_lanes: int, by_class: bool) -> None:
-    histogram, cells, at = scratch.histogram, scratch.cells, code * n_lanes
     scratch.flags[u(code)] = 1
+    add_cell(scratch.histogram, code, scratch, k, n_lanes, by_class)
+
+
+@inlined
+def add_cell(histogram: Floats, code: int, scratch: Scratch, k: int, n_lanes: int, by_class: bool) -> None:
+    """Add the k-th gathered row to a cell."""
+    cells, at = scratch.cells, code * n_lanes
     if by_class and n_lanes > QUAD:
         weight = cells[u(k * QUAD + WEIGHT)]
         histogram[u(at + COUNT)] += 1.0

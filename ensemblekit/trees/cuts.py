@@ -80,10 +80,15 @@ def middle_code(filled: Ints, cut: int) -> int:
 
 
 @inlined
+def random_code(lowest: int, highest: int, luck: float) -> int:
+    return lowest + int(luck * (highest - lowest))
+
+
+@inlined
 def random_cut(filled: Ints, first: int, stop: int, luck: float) -> tuple[int, int]:
     """A code drawn evenly from the span of a range of cuts, and the cut that it falls in."""
     lowest = max(filled[first], filled[first + 1] - 1) if filled[first] == MISSING else filled[first]
-    code = lowest + int(luck * (filled[stop] - lowest))
+    code = random_code(lowest, filled[stop], luck)
     while stop - first > 1:
         half = (first + stop) >> 1
         first, stop = choose(filled[u(half)] <= code, half, first), choose(filled[u(half)] <= code, stop, half)

@@ -16,7 +16,7 @@ from ensemblekit.trees.finishing import average_targets, write_tree
 from ensemblekit.trees.growth import Ledger, grow
 from ensemblekit.trees.planes import with_centres
 from ensemblekit.trees.sharing import Sharing
-from ensemblekit.trees.state import NONE, Growth, Nodes, Rules, Targets
+from ensemblekit.trees.state import FEW_ROWS, NONE, Growth, Nodes, Rules, Targets
 from ensemblekit.trees.table import Table, binned_table, with_packing
 from ensemblekit.trees.tasks import task_address
 from ensemblekit.trees.team import DISMISSED, POSTED, Crew, new_board
@@ -26,6 +26,7 @@ from ensemblekit.trees.workspace import Sizes, Workspace, borrowed_workspace
 UNLIMITED = 2**31 - 1
 HISTOGRAM_BYTES = 1 << 28  # for all of a tree's stored histograms; nodes that get none sum from their rows
 LONG_WORK = 200_000_000  # rows times columns times levels: a few tenths of a second
+MIN_SCREENED = 8  # with fewer ordered columns to try, a small node searches them one by one as quickly
 WORK_PER_THREAD = 30_000  # rows times columns that make another thread worth waking
 NO_SIGNS, NO_SETS = np.empty(0, np.int64), np.empty((0, 0), np.int64)
 NO_INTS, NO_FLOATS, NO_RESPONSE = map(read_only, (np.empty(0, np.int64), np.empty(0), np.empty((0, 0))))
@@ -121,12 +122,15 @@ def _rules(sample: Sample, table: Table, criterion: Criterion, limits: Limits, c
     is_random = shuffle or limits.random_cuts or limits.plane_size
     max_depth = min(limits.max_depth or UNLIMITED, UNLIMITED)
     max_leaves = min(limits.max_leaves or UNLIMITED, 2 ** min(max_depth, 31), max(1, n_rows // limits.min_rows_leaf))
+    has_bytes = table.by_column.itemsize == 1 and not limits.plane_size
     fits_a_pair = sample.n_outputs == 1 or (sample.labels is not None and sample.n_classes == 2)
-    is_stored = (
-        fits_a_pair
-        and table.by_column.itemsize == 1
-        and not limits.plane_size
-        and (8 * tries >= len(table.is_categorical) or context.peers.size > 1)
+    is_stored = fits_a_pair and has_bytes and (8 * tries >= len(table.is_categorical) or context.peers.size > 1)
+    n_ordered_tries = tries * (1 - np.count_nonzero(table.is_categorical) / len(table.is_categorical))
+    has_even_cuts = (
+        limits.min_rows_leaf == 1 and not limits.min_weight_leaf
+    )  # else random ones aren't drawn between the ends
+    is_screened = (
+        has_bytes and not table.sparse and n_ordered_tries >= MIN_SCREENED and (has_even_cuts or not limits.random_cuts)
     )
     return Rules(
         n_outputs=sample.n_outputs,
@@ -146,7 +150,8 @@ def _rules(sample: Sample, table: Table, criterion: Criterion, limits: Limits, c
         shuffle=bool(shuffle),
         random_cuts=bool(limits.random_cuts),
         plane_size=int(min(limits.plane_size, n_columns)),
-        min_rows_stored=0 if table.sparse else int(table.first_cell[-1]) // int(2 * tries),
+        max_rows_screened=FEW_ROWS * is_screened,
+        min_rows_stored=0 if table.sparse else int(table.first_cell[-1] * (4 if limits.random_cuts else 0.5) // tries),
         seed=context.draw_seed() if is_random else 0,
         weight_bits=weight_bits_for(n_rows),
         criterion=criterion_address(criterion, scoring_loop, sample.n_outputs),

@@ -1,9 +1,14 @@
 """The best split of a node, among the columns drawn for it."""
 
+from typing import Any
+
 import numpy as np
 
+from ensemblekit.contracts.arrays import Floats
 from ensemblekit.data.coding import MISSING
 from ensemblekit.kernels import helper, inlined, u
+from ensemblekit.kernels.grid import EXPONENT_BITS
+from ensemblekit.kernels.intrinsics import choose, float_as_bits
 from ensemblekit.trees.columns import gather_node, own_outputs, read_wide_column, sum_column
 from ensemblekit.trees.cuts import (
     allowed_cuts,
@@ -24,6 +29,7 @@ from ensemblekit.trees.histograms import column_lanes, read_column
 from ensemblekit.trees.planes import PLANE_BINS, bin_projections, keep_plane
 from ensemblekit.trees.routing import OBLIQUE, ordered_rule
 from ensemblekit.trees.screening import gain_bound
+from ensemblekit.trees.small_nodes import screen_small_node
 from ensemblekit.trees.state import COUNT, NOISE, NONE, OUTPUTS, QUAD, WEIGHT, Growth, Scratch
 
 FREE_LEVELS, LEAST_KEPT = 2, 0.1
@@ -37,18 +43,24 @@ def search_node(
     table, rules, info = growth.table, growth.rules, growth.nodes.info
     draws, slot, n_rows = growth.draws[node & 1], info[node].slot, int(growth.nodes.totals[node, COUNT])
     n_outputs, n_lanes = own_outputs(growth, scratch, node)
-    info[best].gain, likeliest = -np.inf, first_rank
-    if slot == NONE:
+    info[best].gain, likeliest, is_screened = -np.inf, first_rank, slot != NONE and rules.screen != 0
+    if is_screened:
+        for rank in range(first_rank, stop_rank):
+            is_own = _is_own(growth, draws[u(rank)], rank, task, n_tasks)
+            scratch.bounds[u(rank)] = gain_bound(growth, scratch, slot, draws[u(rank)]) if is_own else -np.inf
+    elif slot == NONE:
         gather_node(growth, scratch, node, n_lanes)
-    elif rules.screen:
-        likeliest = _screen(growth, scratch, node, first_rank, stop_rank, task, n_tasks)
+        if is_screened := 2 < n_rows <= rules.max_rows_screened and first_rank == 0:
+            screen_small_node(growth, scratch, node, n_lanes, n_outputs)
+    if is_screened and first_rank == 0:  # past the usual draws, the first that splits is taken
+        likeliest = _likeliest(scratch.bounds[:stop_rank])
     for turn in range(first_rank, stop_rank):
         rank = likeliest if turn == first_rank else turn - (turn <= likeliest)
         column = OBLIQUE if rules.plane_size else draws[u(rank)]
         if not _is_own(growth, column, rank, task, n_tasks):
             continue
-        bound = np.inf if slot == NONE or not rules.screen else scratch.bounds[u(rank)]
-        if bound == -np.inf or rounded(bound) < info[best].gain:
+        bound = scratch.bounds[u(rank)] if is_screened else np.inf
+        if bound < np.inf and not _would_win(bound, rank, info[best]):
             continue
         if column == OBLIQUE:
             bin_projections(table.centres, growth, scratch, node, rank)
@@ -80,18 +92,20 @@ def _is_own(growth: Growth, column: int, rank: int, task: int, n_tasks: int) -> 
 
 
 @inlined
-def _screen(
-    growth: Growth, scratch: Scratch, node: int, first_rank: int, stop_rank: int, task: int, n_tasks: int
-) -> int:
-    """Bound each draw's gain, and return the draw to try first: after it, most others can be skipped."""
-    likeliest, highest = first_rank, -np.inf
-    for rank in range(first_rank, stop_rank):
-        column = growth.draws[node & 1, u(rank)]
-        if _is_own(growth, column, rank, task, n_tasks):
-            scratch.bounds[u(rank)] = bound = gain_bound(growth, scratch, growth.nodes.info[node].slot, column)
-            if highest < bound < np.inf and first_rank == 0:  # past the usual draws, the first that splits is taken
-                likeliest, highest = rank, bound
+def _likeliest(bounds: Floats) -> int:
+    """The draw to try first: after it, most others can be skipped."""
+    likeliest, highest = 0, 0
+    for rank in range(len(bounds)):
+        # Positive floats order as their bits do, which needs no branch. Rounding makes an infinite bound NaN.
+        own = float_as_bits(rounded(bounds[rank]))
+        is_higher = (own > highest) & (own < EXPONENT_BITS)
+        likeliest, highest = choose(is_higher, rank, likeliest), choose(is_higher, own, highest)
     return likeliest
+
+
+@inlined
+def _would_win(gain: float, rank: int, found: Any) -> bool:
+    return bool((rounded(gain) > found.gain) | ((rounded(gain) == found.gain) & (rank < found.rank)))
 
 
 @inlined
@@ -145,7 +159,7 @@ def _try_column(
                 top - rules.level_penalty * growth.scales[NOISE] * max(n_filled - FREE_LEVELS, 0), LEAST_KEPT * top
             )
         gain, found = min(gain, bound), nodes.info[best]  # so that not even noise depends on which draws were skipped
-        if not (rounded(gain) > found.gain or (rounded(gain) == found.gain and rank < found.rank)):
+        if not _would_win(gain, rank, found):
             continue
         cut = first_cut_near(scratch.gains, first, top)
         for lane in range(n_lanes):

@@ -19,6 +19,7 @@ NONE = -1
 WORD = 4  # bytes of codes
 BLOCK, TILE_WORDS, HALF_TILE = 2052, 8, 4  # a histogram is filled from this many rows and words at a time
 AHEAD = 32  # rows between asking memory for a row and using it
+FEW_ROWS, GROUP = 32, 32  # nodes of up to this many rows screen this many columns at a time
 BYTE_CELLS = 256
 ROWS_PER_TASK = 4  # of the nodes' arrays: one for each sibling's best split, and padding
 SET_BYTES = 32  # a bit for each code of a categorical column
@@ -71,6 +72,7 @@ class Rules(NamedTuple):
     shuffle: bool
     random_cuts: bool
     plane_size: int  # columns in an oblique split; 0 for splits on one column
+    max_rows_screened: int  # as a small node
     min_rows_stored: int  # smaller nodes sum their columns from the rows instead of keeping a histogram
     seed: int
     weight_bits: int  # see `cells`
@@ -129,6 +131,8 @@ class Scratch(NamedTuple):
     running: Floats  # for each cut, the cell of everything to its left
     gains: Floats
     bounds: Floats  # for each draw, the most that it can gain
+    group: Array  # (FEW_ROWS + 1, GROUP): the codes of a small node
+    ranks: Array  # and their ranks
     block: Array  # the rows that are being summed
     words: Array  # their codes, in two halves
     packed: Ints  # and their entries

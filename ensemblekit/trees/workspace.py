@@ -14,6 +14,8 @@ from ensemblekit.trees.state import (
     AHEAD,
     BLOCK,
     BYTE_CELLS,
+    FEW_ROWS,
+    GROUP,
     NODE,
     QUAD,
     ROWS_PER_TASK,
@@ -72,6 +74,7 @@ class Workspace:
         self.frontier = np.empty(sizes.max_leaves + 1, np.int32)
         self.free_slots = np.empty(sizes.n_slots + 1, np.int32)
         n_bins = max(PLANE_BINS, int(np.diff(table.first_cell).max()))
+        n_cuts = max(n_bins + 1, FEW_ROWS * GROUP)
         self.scratches = [
             Scratch(
                 rows=np.empty(n_rows, np.uint32),
@@ -82,9 +85,11 @@ class Workspace:
                 histogram=_zeroed(aligned(n_bins * n_lanes)),
                 flags=_zeroed(aligned(n_bins // 8 + 8)).view(np.uint8),
                 filled=np.empty(n_bins + 1, np.int64),
-                running=aligned((n_bins + 1) * n_lanes),
-                gains=np.empty(n_bins + 1),
+                running=aligned(n_cuts * n_lanes),
+                gains=np.empty(n_cuts),
                 bounds=np.empty(len(table.is_categorical)),
+                group=np.ones((FEW_ROWS + 1) * GROUP, np.uint8),
+                ranks=np.empty((FEW_ROWS + 1) * GROUP, np.uint8),
                 block=np.zeros(BLOCK + AHEAD, np.uint32),
                 words=aligned(TILE_WORDS * BLOCK // 2).view(np.uint32),
                 packed=aligned(BLOCK * PAIR).view(np.int64),
