@@ -42,13 +42,13 @@ class Cart(Learner):
         min_samples_leaf: The fewest distinct rows in a leaf, as a count or a share.
         min_samples_split: The fewest distinct rows in a node that is split, as a count or a share.
         min_weight_leaf: The least weight in a leaf. Under the `reweight` sampler, that is curvature.
-        min_weight_fraction_leaf: The same as a share of the total weight.
+        min_weight_fraction_leaf: The least share of the total weight in a leaf.
         max_features: How many columns each node tries: a count, a share, `"sqrt"`, `"log2"`, `"log2+1"`, or None
             for all. A node tries more if those can't be split.
         min_gain: The least gain for a split to be made.
-        min_impurity_decrease: The same per unit of total weight.
+        min_impurity_decrease: The least gain for a split, per unit of total weight.
         leaf_penalty: After growing, subtrees that gain no more than this for each added leaf are pruned.
-        ccp_alpha: The same per unit of total weight: cost-complexity pruning.
+        ccp_alpha: Cost-complexity pruning: what each leaf must gain, per unit of total weight.
         splitter: `"random"` tries one random cut in each column, as extra trees do.
         combine_features: Split on random combinations of this many columns, as Forest-RC does.
             `max_features` then counts combinations.

@@ -2,17 +2,11 @@
 
 from typing import Any
 
+import matplotlib
 import numpy as np
+from matplotlib.axes import Axes
 
 from ensemblekit.contracts import Array
-
-try:
-    import matplotlib
-    from matplotlib.axes import Axes
-except ImportError as error:
-    raise ImportError("Plots need matplotlib. Install ensemblekit with the extra `plot`.") from error
-
-__all__ = ["Axes", "axes", "class_colours", "finish", "ink", "plain"]
 
 LONGEST_NAME = 40
 

@@ -3,6 +3,8 @@
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.patheffects import withStroke
 from sklearn.base import is_classifier
 
 from ensemblekit import diagnostics
@@ -11,9 +13,9 @@ from ensemblekit.data.targets import per_row
 from ensemblekit.diagnostics.members import ours
 from ensemblekit.diagnostics.truth import class_numbers
 from ensemblekit.estimators.adaboost import BOUND_HOLDS, training_error_bound
-from ensemblekit.plots.canvas import Axes, axes, finish, ink, plain
+from ensemblekit.plots.canvas import axes, finish, ink, plain
 
-MOST_LINES = 200
+MOST_LINES = 100
 
 
 def learning_curve(
@@ -103,7 +105,7 @@ def row_weights(
 ) -> Axes:
     """Each row's weight over the rounds, from fitting a copy of the estimator to these rows.
 
-    Up to 200 rows get a line, evenly spread from the lightest to the heaviest. `highlight` is a boolean for each
+    Up to 100 rows get a line, evenly spread from the lightest to the heaviest. `highlight` is a boolean for each
     row; those rows get their own colour, and each set a thick line for its mean.
 
     >>> from ensemblekit import AdaBoostClassifier
@@ -119,12 +121,12 @@ def row_weights(
     weights, marked, rounds = shares[:, is_used] * is_used.sum(), marked[is_used], np.arange(1, n_rounds + 1)
     order = np.argsort(weights.mean(axis=0))
     shown = order[np.linspace(0, len(order) - 1, min(MOST_LINES, len(order))).round().astype(int)]
-    ax = axes(ax)
+    ax, outline = axes(ax), [withStroke(linewidth=3.2, foreground=ink())]
     for rows, colour, name in ((~marked, "C0", "other rows"), (marked, "C1", label)):
         if rows[shown].any():
             ax.plot(rounds, weights[:, shown[rows[shown]]], color=colour, linewidth=0.6, alpha=0.25)
         if rows.any() and marked.any():
-            _line(ax, weights[:, rows].mean(axis=1), name, color=colour, linewidth=2.5, zorder=3)
+            _line(ax, weights[:, rows].mean(axis=1), name, color=colour, linewidth=2, zorder=3, path_effects=outline)
     ax.set_yscale("symlog", linthresh=0.1, linscale=0.5)
     ax.set_ylim(bottom=0)
     ax.yaxis.set_major_formatter("{x:g}")

@@ -3,10 +3,11 @@
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from ensemblekit import diagnostics
 from ensemblekit.contracts import DataError
-from ensemblekit.plots.canvas import Axes, axes, finish, ink, plain
+from ensemblekit.plots.canvas import axes, finish, ink, plain
 
 
 def calibration(

@@ -5,6 +5,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 from matplotlib import patches
+from matplotlib.axes import Axes
 from scipy.sparse import issparse
 
 from ensemblekit.contracts import DataError, Features, Floats, RecipeError
@@ -12,7 +13,7 @@ from ensemblekit.data.columns import Column
 from ensemblekit.diagnostics.members import ours
 from ensemblekit.diagnostics.truth import Truth
 from ensemblekit.inspection.wording import column_names
-from ensemblekit.plots.canvas import Axes, axes, class_colours, ink, plain
+from ensemblekit.plots.canvas import axes, class_colours, ink, plain
 
 CELLS = 200  # along each side
 MOST_POINTS = 1000

@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib import colors
+from matplotlib.axes import Axes
 
 from ensemblekit.contracts import DataError, Floats, RecipeError
 from ensemblekit.contracts.validators import is_number
 from ensemblekit.diagnostics.members import ours
 from ensemblekit.inspection.nodes import Nodes
 from ensemblekit.inspection.wording import column_names, conditions
-from ensemblekit.plots.canvas import Axes, axes, class_colours, finish, ink, plain
+from ensemblekit.plots.canvas import axes, class_colours, finish, ink, plain
 
 FONT_SIZE = 8.5
 LETTERS_PER_LINE = 22

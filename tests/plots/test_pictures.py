@@ -1,4 +1,6 @@
+import importlib
 import io
+import sys
 import xml.etree.ElementTree as ET
 
 import matplotlib
@@ -138,3 +140,9 @@ def test_bad_input_names_the_cause(amounts, odd, ax):
     reader = make_pipeline(make_column_transformer(("passthrough", [ODD[0]])), Ridge())
     with pytest.raises(ek.RecipeError, match="reads the dataframe"):
         plots.decision_surface(ek.VotingRegressor([("reader", reader)]).fit(frame, frame[ODD[0]]), frame, ax=ax)
+
+
+def test_without_matplotlib_the_error_names_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    with pytest.raises(ImportError, match="extra `plot`"):
+        importlib.reload(plots)
