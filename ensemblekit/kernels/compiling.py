@@ -17,6 +17,8 @@ import numba
 from numba.core.ccallback import CFunc
 from numpy.typing import NDArray
 
+from ensemblekit.kernels.linking import link_into_callers
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 OPTIONS = {"error_model": "numpy", "_nrt": False}
@@ -60,16 +62,8 @@ def kernel(function: Function) -> Function:
 
 def helper(function: Function, **options: Any) -> Function:
     """Compile a function that only other compiled code calls."""
-    compiled = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS, **options)(function)
-    # Otherwise each constant that a caller passes would compile a copy of its own.
-    template = compiled.get_call_template
-
-    def template_for_types(args: Any, keywords: Any) -> Any:
-        announce_compiling()  # helpers are typed only when their caller is not in the cache
-        return template(tuple(map(numba.types.unliteral, args)), keywords)
-
-    compiled.get_call_template = template_for_types
-    return cast(Function, compiled)
+    link_into_callers(function, {**OPTIONS, **options}, announce_compiling)
+    return function
 
 
 def compile_apart(

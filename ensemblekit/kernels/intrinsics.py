@@ -186,11 +186,16 @@ def _load_unchanging(builder: Any, address: Any) -> Any:
         value = builder.load(address)
         value.set_metadata("invariant.load", builder.module.add_metadata([]))
         return value
-    value = kind(ir.Undefined)
-    for index in range(len(kind.elements)):
-        part = _load_unchanging(builder, cgutils.gep_inbounds(builder, address, 0, index))
-        value = builder.insert_value(value, part, index)
-    return value
+    # One small function for each type of array, rather than its dozens of instructions at every use.
+    loader = cgutils.get_or_insert_function(builder.module, ir.FunctionType(kind, [address.type]), f"load {kind}")
+    if loader.is_declaration:
+        loader.linkage, inner, value = "linkonce_odr", ir.IRBuilder(loader.append_basic_block()), kind(ir.Undefined)
+        loader.attributes.add("alwaysinline")
+        for index in range(len(kind.elements)):
+            part = _load_unchanging(inner, cgutils.gep_inbounds(inner, loader.args[0], 0, index))
+            value = inner.insert_value(value, part, index)
+        inner.ret(value)
+    return builder.call(loader, [address])
 
 
 @intrinsic

@@ -150,7 +150,7 @@ def _rules(sample: Sample, table: Table, criterion: Criterion, limits: Limits, c
         shuffle=bool(shuffle),
         random_cuts=bool(limits.random_cuts),
         plane_size=int(min(limits.plane_size, n_columns)),
-        max_rows_screened=FEW_ROWS * is_screened,
+        max_rows_screened=FEW_ROWS if is_screened else 0,
         min_rows_stored=0 if table.sparse else int(table.first_cell[-1] * (4 if limits.random_cuts else 0.5) // tries),
         seed=context.draw_seed() if is_random else 0,
         weight_bits=weight_bits_for(n_rows),
