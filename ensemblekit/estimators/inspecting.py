@@ -34,6 +34,25 @@ class InspectedEnsemble(FittedEnsemble):
         fits_residuals = not ensemble.averages and ensemble.is_sum and getattr(self.recipe_, "output", "") != "label"
         return gain_importances(formula, self.n_features_in_, not fits_residuals)
 
+    def explain(self, X: Any) -> Any:
+        """Exact SHAP values, as a `shap.Explanation`. It needs the extra `shap`.
+
+        A row's `values` and its `base_values` add up to its score before the link: `decision_function` for a
+        classifier, and `predict`, or its logarithm under a log link, for a regressor. `values` is (rows, columns), or
+        (rows, columns, scores) for more than two classes or several outputs.
+
+        >>> from ensemblekit import GradientBoostingRegressor
+        >>> model = GradientBoostingRegressor(min_samples_leaf=1).fit([[5, 1], [5, 2], [5, 8], [5, 9]], [1, 1, 5, 5])
+        >>> explanation = model.explain([[5, 7]])
+        >>> explanation.base_values.round(2), explanation.values.round(2)
+        (array([3.]), array([[0., 2.]]))
+        """
+        from ensemblekit.inspection.explanation import explain
+
+        features, names = self._features(X), self._score_names()
+        outputs = names[1:] if hasattr(self, "classes_") and len(names) == 2 else names
+        return explain(self.ensemble_, self.schema_, features, outputs, thread_count(self.n_jobs))
+
     def apply(self, X: Any) -> Ints:
         """(rows, trees): the leaf that each row reaches, numbered as `node` is in `trees_to_dataframe`.
 

@@ -1,0 +1,106 @@
+"""From a fitted ensemble and some rows to a `shap.Explanation`."""
+
+from collections.abc import Sequence
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from scipy.sparse import issparse
+
+from ensemblekit.contracts import Array, DataError, Features, Floats, Formula, NotTreesError
+from ensemblekit.data.schema import Schema
+from ensemblekit.inspection.shapley import Explainer
+from ensemblekit.inspection.sums import (
+    Sum,
+    WeightedTree,
+    multiplied_out,
+    refusing,
+    require_one_column_per_split,
+    why_not_added,
+)
+from ensemblekit.inspection.wording import column_names, time_as_text
+from ensemblekit.orchestration import Ensemble
+from ensemblekit.trees import Tree
+
+try:
+    import shap
+except ImportError as error:
+    raise ImportError("explain needs shap. Install ensemblekit with the extra `shap`.") from error
+
+MAX_VALUES = 1 << 29  # 4 GiB
+ADVICE = (
+    "Use one of shap's model-agnostic explainers, such as shap.PermutationExplainer(model.predict, background), "
+    "with predict_proba for a classifier."
+)
+
+#: Laying the trees out takes longer than explaining a few rows, so it is kept while the ensemble lives.
+_EXPLAINERS: WeakKeyDictionary[Ensemble, tuple[Explainer, float]] = WeakKeyDictionary()
+
+
+def explain(ensemble: Ensemble, schema: Schema, features: Features, outputs: Sequence[str], n_threads: int) -> Any:
+    """`outputs` names the scores. If it names one of two, the second less the first is explained."""
+    if ensemble not in _EXPLAINERS:
+        with refusing("This model has no exact tree SHAP values", ADVICE):
+            scores = _as_one_sum(ensemble.formula())
+        scores = scores if len(outputs) == len(scores.constant) else _second_less_first(scores)
+        _EXPLAINERS[ensemble] = Explainer(scores.constant, scores.trees), scores.offsets
+    explainer, offsets = _EXPLAINERS[ensemble]
+    if len(features) * (per_row := features.n_columns * len(outputs)) > MAX_VALUES:
+        raise DataError(
+            f"The SHAP values of {len(features):,} rows would take {8 * len(features) * per_row / 2**30:.1f} GiB. "
+            f"Explain at most {MAX_VALUES // per_row:,} rows at a time."
+        )
+    values, base = explainer.shapley_values(features, n_threads), np.tile(explainer.expected, (len(features), 1))
+    if offsets and features.offset is not None:
+        base += offsets * features.offset[:, None]
+    data = features.values.toarray() if issparse(features.values) else np.array(features.values)
+    return shap.Explanation(
+        values if len(outputs) > 1 else values[:, :, 0],
+        base if len(outputs) > 1 else base[:, 0],
+        data,
+        _for_display(data, schema),
+        feature_names=column_names(schema),
+        output_names=list(outputs) if len(outputs) > 1 else None,
+    )
+
+
+def _as_one_sum(formula: Formula) -> Sum:
+    require_one_column_per_split(formula)
+    if reason := why_not_added(formula):
+        raise NotTreesError(reason)
+    scores = multiplied_out(formula)
+    for inner, _, _ in scores.rest:
+        if inner.codes is not None:
+            raise NotTreesError("it counts the votes of members that are not single trees")
+        reason = why_not_added(inner) or f"its trees' sum goes through a link ({inner.link.function})"
+        raise NotTreesError(f"a member is not a sum of trees: {reason}")
+    return scores
+
+
+def _second_less_first(scores: Sum) -> Sum:
+    def contrast(tree: Tree, weight: float, output: int | None) -> WeightedTree:
+        if output is None:
+            return WeightedTree(Tree(tree.shape, np.diff(tree.values)), weight)
+        return WeightedTree(tree, weight if output else -weight)
+
+    return Sum(np.diff(scores.constant), 0.0, [contrast(*part) for part in scores.trees], [])
+
+
+def _for_display(data: Floats, schema: Schema) -> Array | None:
+    """Levels and times as text, where there are any."""
+    worded = [(index, column) for index, column in enumerate(schema.columns) if column.kind not in ("numbers", "empty")]
+    if not worded:
+        return None
+    shown = data.astype(object)
+    for index, column in worded:
+        distinct, places = np.unique(data[:, index], return_inverse=True)
+        texts = [
+            "missing"
+            if np.isnan(value)
+            else str(column.levels[int(value)])
+            if column.levels
+            else time_as_text(value, column.kind)
+            for value in distinct.tolist()
+        ]
+        shown[:, index] = np.array(texts, object)[places]
+    return shown
