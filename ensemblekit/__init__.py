@@ -31,6 +31,7 @@ from ensemblekit.estimators.forests import (
 from ensemblekit.estimators.generic import EnsembleClassifier, EnsembleRegressor
 from ensemblekit.estimators.gradient_boosting import GradientBoostingClassifier, GradientBoostingRegressor
 from ensemblekit.estimators.mixed import StackingClassifier, StackingRegressor, VotingClassifier, VotingRegressor
+from ensemblekit.export import to_onnx
 from ensemblekit.orchestration import EarlyStopping, Parallel, Progress, Stagewise
 from ensemblekit.registry import hookimpl
 from ensemblekit.storage import (
@@ -92,4 +93,5 @@ __all__ = [
     "recipe_to_toml",
     "registry",
     "save",
+    "to_onnx",
 ]

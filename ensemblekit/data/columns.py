@@ -87,7 +87,7 @@ class Column:
     def _level_numbers(self, raw: Levels, refuse_unknown: bool) -> Floats:
         numbers = [self._numbers.get(level) for level in raw.levels]
         if None in numbers:
-            loose = self._loose_numbers
+            loose = self.loose_numbers
             numbers = [
                 loose.get(_loosely(level)) if found is None else found
                 for level, found in zip(raw.levels, numbers, strict=True)
@@ -109,7 +109,7 @@ class Column:
         return {level: number for number, level in enumerate(self.levels)}
 
     @cached_property
-    def _loose_numbers(self) -> dict[str, int | None]:
+    def loose_numbers(self) -> dict[str, int | None]:
         """By spelling without case or outer spaces, or to float32's digits; None where two levels share one."""
         numbers: dict[str, int | None] = {}
         for number, level in enumerate(self.levels):

@@ -121,7 +121,7 @@ class BaseEnsemble(InspectedEnsemble):
             features.guide = target.values, task.n_classes
             recipe.prepare(features, data.context)
             digest, (digest_before, n_stale) = (
-                fingerprint(data.sample, recipe, [self.cv, validation is None]),
+                fingerprint(data, recipe, [self.cv, validation is None]),
                 getattr(self, "rows_seen_", (None, 0)),
             )
             n_stale = 0 if not previous else n_stale if digest == digest_before else len(previous.members)
@@ -186,6 +186,14 @@ class BaseEnsemble(InspectedEnsemble):
         if schema is None:
             return Schema.learn(given.source, self.categorical_features, self.offset, given.rows, weight)
         return schema, schema.read(given.source, type(self).__name__, self.on_unknown == "error", given.rows, weight)
+
+    def _as_in_training(self, given: Given) -> Rowset:
+        target, schema = self._read_target(given, None), self.schema_
+        task = Task(target.task.n_classes, target.task.n_targets, schema.offset is not None)
+        context = Context(
+            task=task, weight=np.empty(0), reductions=LocalReductions(), seed=self.ensemble_.seed, cv=self.cv
+        )
+        return _rowset(target, self._read_features(target.given, schema)[1], schema, context)
 
     def _checked_recipe(self, facts: Facts) -> Recipe:
         recipe = registry.resolve("recipe", self.build_recipe(facts))

@@ -4,15 +4,20 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from sklearn.utils import Bunch, estimator_html_repr
 
 from ensemblekit.contracts import Floats, Ints, RecipeError, Workers
 from ensemblekit.contracts.validators import is_number
+from ensemblekit.estimators.bags import held_out_rows
 from ensemblekit.estimators.fitted import FittedEnsemble
-from ensemblekit.estimators.inputs import thread_count
+from ensemblekit.estimators.inputs import Given, thread_count
 from ensemblekit.inspection import listing
 from ensemblekit.inspection.importances import gain_importances
 from ensemblekit.inspection.nodes import Nodes
+from ensemblekit.inspection.notebook import recipe_html
+from ensemblekit.inspection.permutation import error_increases
 from ensemblekit.inspection.sums import WeightedTree, refusing, trees_of
+from ensemblekit.orchestration.run import Rowset
 
 
 class InspectedEnsemble(FittedEnsemble):
@@ -33,6 +38,29 @@ class InspectedEnsemble(FittedEnsemble):
             formula = ensemble.formula()
         fits_residuals = not ensemble.averages and ensemble.is_sum and getattr(self.recipe_, "output", "") != "label"
         return gain_importances(formula, self.n_features_in_, not fits_residuals)
+
+    def oob_permutation_importance(self, X: Any, y: Any, sample_weight: Any = None, **side: Any) -> Bunch:
+        """How much a member's error on the rows that it left out rises when a column is shuffled.
+
+        The error is the share of wrong labels, or the mean squared error. The model keeps no rows, so pass what `fit`
+        got, `groups` included.
+
+        Returns:
+            `importances`, as (columns, members); and over the members, `importances_mean` and `importances_std`.
+
+        >>> from ensemblekit import RandomForestClassifier
+        >>> X, y = [[5, x] for x in range(100)], [0] * 50 + [1] * 50
+        >>> forest = RandomForestClassifier(random_state=0).fit(X, y)
+        >>> forest.oob_permutation_importance(X, y).importances_mean > 0.3
+        array([False,  True])
+        """
+        data = self._fitted()._as_in_training(Given.read(X, y, sample_weight, side))
+        judges, sample = held_out_rows(self, data), data.sample
+        if hasattr(self, "class_weight_"):  # they steer the fit, and are no part of the error
+            sample = sample.scaled(1 / self.class_weight_[sample.target])
+        with Workers(thread_count(self.n_jobs)) as workers:
+            rises = error_increases(judges, sample, np.random.default_rng(self.ensemble_.seed), workers)
+        return Bunch(importances_mean=rises.mean(axis=1), importances_std=rises.std(axis=1), importances=rises)
 
     def explain(self, X: Any) -> Any:
         """Exact SHAP values, as a `shap.Explanation`. It needs the extra `shap`.
@@ -111,6 +139,16 @@ class InspectedEnsemble(FittedEnsemble):
         return listing.as_dataframe(
             chosen, self.schema_, self._score_names(), backend or self.schema_.backend or "pandas"
         )
+
+    def _html_repr(self) -> str:
+        """scikit-learn's diagram, and below it the recipe. A preset builds its recipe when it is fitted."""
+        diagram: str = estimator_html_repr(self)
+        if self.__sklearn_is_fitted__():
+            return diagram + recipe_html(self.recipe_, f"Recipe, with {self.n_estimators_:,} members fitted")
+        return diagram + recipe_html(self.recipe, "Recipe") if hasattr(self, "recipe") else diagram
+
+    def _as_in_training(self, given: Given) -> Rowset:
+        raise NotImplementedError
 
     def _trees(self, numbers: Any) -> dict[int, WeightedTree]:
         with refusing("This model's trees can't be listed"):

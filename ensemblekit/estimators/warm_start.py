@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
-from ensemblekit.contracts import DataError, RecipeError, Sample
+from ensemblekit.contracts import DataError, RecipeError
+from ensemblekit.orchestration import Parallel
+from ensemblekit.orchestration.run import Rowset
 
 SAMPLED_ROWS = 200
 
@@ -33,8 +35,10 @@ def check_warm_start(model: Any, recipe: Any, attributes: dict[str, Any]) -> Non
         )
 
 
-def fingerprint(sample: Sample, recipe: Any, splitting: Any) -> int:
+def fingerprint(data: Rowset, recipe: Any, splitting: Any) -> int:
     """Changes when the rows, or the way of holding some out, do. An earlier member's held-out rows are then unknown."""
+    sample, context = data
+    is_grouped = "groups" in context.side and isinstance(recipe, Parallel)
     some = sample.features.values[:: -(-len(sample.target) // SAMPLED_ROWS)]
     rule = repr(
         [
@@ -44,6 +48,7 @@ def fingerprint(sample: Sample, recipe: Any, splitting: Any) -> int:
         ]
     )
     digest = zlib.crc32(rule.encode())
-    for array in (sample.target, sample.weight, some.data if issparse(some) else some):
+    groups = context.groups.ids if is_grouped else np.empty(0)
+    for array in (sample.target, sample.weight, some.data if issparse(some) else some, groups):
         digest = zlib.crc32(np.ascontiguousarray(array).data, digest)
     return digest

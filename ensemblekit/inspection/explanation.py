@@ -5,10 +5,10 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from scipy.sparse import issparse
 
-from ensemblekit.contracts import Array, DataError, Features, Floats, Formula, NotTreesError
+from ensemblekit.contracts import DataError, Features, Formula, NotTreesError
 from ensemblekit.data.schema import Schema
+from ensemblekit.inspection.plot_data import plotted_and_shown
 from ensemblekit.inspection.shapley import Explainer
 from ensemblekit.inspection.sums import (
     Sum,
@@ -18,7 +18,7 @@ from ensemblekit.inspection.sums import (
     require_one_column_per_split,
     why_not_added,
 )
-from ensemblekit.inspection.wording import column_names, time_as_text
+from ensemblekit.inspection.wording import column_names
 from ensemblekit.orchestration import Ensemble
 from ensemblekit.trees import Tree
 
@@ -53,12 +53,10 @@ def explain(ensemble: Ensemble, schema: Schema, features: Features, outputs: Seq
     values, base = explainer.shapley_values(features, n_threads), np.tile(explainer.expected, (len(features), 1))
     if offsets and features.offset is not None:
         base += offsets * features.offset[:, None]
-    data = features.values.toarray() if issparse(features.values) else np.array(features.values)
     return shap.Explanation(
         values if len(outputs) > 1 else values[:, :, 0],
         base if len(outputs) > 1 else base[:, 0],
-        data,
-        _for_display(data, schema),
+        *plotted_and_shown(features, schema),
         feature_names=column_names(schema),
         output_names=list(outputs) if len(outputs) > 1 else None,
     )
@@ -74,7 +72,7 @@ def _as_one_sum(formula: Formula) -> Sum:
             raise NotTreesError("it counts the votes of members that are not single trees")
         reason = why_not_added(inner) or f"its trees' sum goes through a link ({inner.link.function})"
         raise NotTreesError(f"a member is not a sum of trees: {reason}")
-    return scores
+    return scores.without_lone_leaves()
 
 
 def _second_less_first(scores: Sum) -> Sum:
@@ -84,23 +82,3 @@ def _second_less_first(scores: Sum) -> Sum:
         return WeightedTree(tree, weight if output else -weight)
 
     return Sum(np.diff(scores.constant), 0.0, [contrast(*part) for part in scores.trees], [])
-
-
-def _for_display(data: Floats, schema: Schema) -> Array | None:
-    """Levels and times as text, where there are any."""
-    worded = [(index, column) for index, column in enumerate(schema.columns) if column.kind not in ("numbers", "empty")]
-    if not worded:
-        return None
-    shown = data.astype(object)
-    for index, column in worded:
-        distinct, places = np.unique(data[:, index], return_inverse=True)
-        texts = [
-            "missing"
-            if np.isnan(value)
-            else str(column.levels[int(value)])
-            if column.levels
-            else time_as_text(value, column.kind)
-            for value in distinct.tolist()
-        ]
-        shown[:, index] = np.array(texts, object)[places]
-    return shown

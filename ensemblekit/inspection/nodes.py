@@ -107,21 +107,19 @@ class Nodes:
     @cached_property
     def missing_goes_left(self) -> Array:
         """(splits,). Unseen levels go the same way."""
-        return self.codes_go_left(np.arange(self.n_splits), np.zeros(1, np.int64))[:, 0]
+        return self.codes_go_left(np.arange(self.n_splits), np.zeros((self.n_splits, 1), np.uint8))[:, 0]
 
-    def levels_go_left(self, split: int) -> Array:
-        """For a categorical split, a boolean for each level of its column."""
-        codes = self.tree.shape.binning.edges(self.columns[split]).astype(np.int64)
-        goes_left: Array = self.codes_go_left(np.array([split]), codes)[0]
-        return goes_left
+    def level_codes(self, column: int) -> Array:
+        """The code of each level of a categorical column."""
+        return self.tree.shape.binning.edges(column).astype(np.uint8)
 
-    def codes_go_left(self, splits: Ints, codes: Ints) -> Array:
-        """(splits, codes), by the rules in `trees.routing`."""
-        rules = self.tree.shape.splits[splits, RULE]
-        goes_left: Array = (codes - (rules[:, None] & 1)).astype(np.uint32) <= rules[:, None] >> 1
-        level_sets = self.tree.shape.level_sets[~rules[rules < 0]]
-        if len(level_sets):
-            goes_left[rules < 0] = (level_sets[:, codes >> 3] >> (codes & 7)) & 1 == 0
+    def codes_go_left(self, splits: Ints, codes: Array) -> Array:
+        """For some splits, each with a row of codes, by the rules in `trees.routing`."""
+        rules = self.tree.shape.splits[splits, RULE, None]
+        goes_left: Array = (codes - (rules & 1)).astype(np.uint32) <= rules >> 1
+        if (by_set := rules[:, 0] < 0).any():
+            codes = codes[by_set]
+            goes_left[by_set] = (self.tree.shape.level_sets[~rules[by_set], codes >> 3] >> (codes & 7)) & 1 == 0
         return goes_left
 
     def plane(self, split: int) -> tuple[float, Ints, Floats]:

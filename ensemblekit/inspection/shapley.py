@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import roots_legendre
+from scipy.special import roots_sh_legendre
 
 from ensemblekit.contracts import Features, Floats, Ints, Workers
 from ensemblekit.contracts.workers import blocks
@@ -87,7 +87,7 @@ class Batch(NamedTuple):
 
 
 class Explainer:
-    """A sum of trees, laid out for the kernel.
+    """A sum of trees that each have a split, laid out for the kernel.
 
     Attributes:
         expected: (outputs,): the sum when no column is known.
@@ -98,9 +98,6 @@ class Explainer:
         self.expected = constant.copy()
         for batch in self.batches:
             self.expected[batch.outputs] += batch.expected
-        for tree, weight, output in trees:
-            if not len(tree.shape.splits):
-                self.expected[slice(None) if output is None else [output]] += weight * tree.values[0]
 
     def shapley_values(self, features: Features, n_threads: int) -> Floats:
         """(rows, columns, outputs). A row's values depend neither on the other rows nor on the threads."""
@@ -121,8 +118,7 @@ class Explainer:
 def _batched(trees: Sequence[WeightedTree]) -> Iterator[list[WeightedTree]]:
     alike: dict[tuple[Binning, int | None], list[WeightedTree]] = {}
     for part in trees:
-        if len(part.tree.shape.splits):
-            alike.setdefault((part.tree.shape.binning, part.output), []).append(part)
+        alike.setdefault((part.tree.shape.binning, part.output), []).append(part)
     for parts in alike.values():
         numbers = np.cumsum([len(part.tree.shape.splits) for part in parts]) // SPLITS_PER_BATCH
         bounds = [0, *np.flatnonzero(np.diff(numbers)) + 1, len(parts)]
@@ -136,5 +132,4 @@ def _quadrature(n_columns: int) -> Floats:
     n points are exact for 2n columns. On longer paths, the Chebyshev terms of a product of d positive linear factors
     fall as exp(-k² / d), so those that √(10 d) points leave out are below float64's rounding.
     """
-    points, weights = roots_legendre(math.ceil(min(n_columns / 2, math.sqrt(10 * n_columns))))
-    return np.column_stack([(points + 1) / 2, weights / 2])
+    return np.column_stack(roots_sh_legendre(math.ceil(min(n_columns / 2, math.sqrt(10 * n_columns)))))

@@ -26,6 +26,14 @@ class Sum(NamedTuple):
     trees: list[WeightedTree]
     rest: list[Term]
 
+    def without_lone_leaves(self) -> "Sum":
+        """The same sum, with the trees that have no split in its constant."""
+        constant = self.constant.copy()
+        for tree, weight, output in self.trees:
+            if not len(tree.shape.splits):
+                constant[slice(None) if output is None else [output]] += weight * tree.values[0]
+        return self._replace(constant=constant, trees=[part for part in self.trees if len(part.tree.shape.splits)])
+
 
 def trees_of(formula: Formula, weight: float = 1.0, output: int | None = None) -> Iterator[WeightedTree]:
     """Every tree, however it is combined, in the order of the members."""

@@ -42,8 +42,10 @@ def conditions(nodes: Nodes, split: int, schema: Schema, max_levels: int = 8) ->
 def levels_by_side(nodes: Nodes, split: int, column: Column) -> tuple[list[Any], list[Any]]:
     """The levels, ordered or not, that go left and those that go right."""
     levels = np.array(column.levels, object)
-    is_ordered = not nodes.is_categorical[split]
-    goes_left = np.arange(len(levels)) <= nodes.thresholds[split] if is_ordered else nodes.levels_go_left(split)
+    if nodes.is_categorical[split]:
+        goes_left = nodes.codes_go_left(np.array([split]), nodes.level_codes(nodes.columns[split])[None])[0]
+    else:
+        goes_left = np.arange(len(levels)) <= nodes.thresholds[split]
     return levels[goes_left].tolist(), levels[~goes_left].tolist()
 
 

@@ -18,6 +18,7 @@ MAX_ONE_HOT_LEVELS = 100  # per column; rarer levels share one indicator
 class Reader:
     """Gives one fitted estimator either the user's table, or numbers that any estimator can take."""
 
+    n_columns: int
     columns: Ints | None
     takes_frames: bool = False
     encoder: Any = None
@@ -25,15 +26,15 @@ class Reader:
     @classmethod
     def learn(cls, features: Features, columns: Ints | None, takes_tables: bool) -> "Reader":
         if takes_tables:
-            return cls(columns, features.take(slice(0, 1)).frame() is not None)
+            return cls(features.n_columns, columns, features.take(slice(0, 1)).frame() is not None)
         kept = slice(None) if columns is None else columns
         categories, times = np.flatnonzero(features.n_levels[kept]), np.flatnonzero(features.is_time[kept])
         if not len(categories) and not len(times):
-            return cls(columns)
+            return cls(features.n_columns, columns)
         one_hot = OneHotEncoder(handle_unknown="ignore", max_categories=MAX_ONE_HOT_LEVELS, sparse_output=False)
         # Microseconds since 1970 would drown every other column of a linear model.
         encoder = make_column_transformer((one_hot, categories), (StandardScaler(), times), remainder="passthrough")
-        return cls(columns, False, encoder.fit(cls(columns).read(features)))
+        return cls(features.n_columns, columns, False, encoder.fit(cls(features.n_columns, columns).read(features)))
 
     def read(self, features: Features) -> Any:
         if self.takes_frames:

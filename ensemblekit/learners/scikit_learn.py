@@ -11,9 +11,23 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
-from ensemblekit.contracts import Context, DataError, Features, Floats, Ints, Learner, Link, Member, Sample, one_of
+from ensemblekit.contracts import (
+    Context,
+    DataError,
+    Features,
+    Floats,
+    Formula,
+    Ints,
+    Learner,
+    Link,
+    Member,
+    NotTreesError,
+    Sample,
+    one_of,
+)
 from ensemblekit.learners.per_output import fit_each_output
 from ensemblekit.learners.reader import Reader, reads_tables
+from ensemblekit.learners.scikit_trees import as_tree, is_plain_tree
 
 
 @frozen(repr=False)
@@ -129,6 +143,23 @@ class Wrapped(Member):
 
     def predict(self, features: Features) -> Floats:
         raw = np.asarray(getattr(self.estimator, self.method)(self.reader.read(features)))
+        return self._as_outputs(raw)
+
+    def formula(self) -> Formula:
+        name, reader = type(self.estimator).__name__, self.reader
+        if type(self.estimator) is DummyClassifier and self.estimator.strategy == "prior":
+            return Formula(self._as_outputs(getattr(self.estimator, self.method)([[0]]))[0])
+        if not is_plain_tree(self.estimator):
+            raise NotTreesError(f"its member {name} is neither a single tree nor a recipe of trees")
+        if reader.encoder is not None or reader.takes_frames:
+            raise NotTreesError(f"its member {name} reads recoded categories or dates, which learners.Cart would not")
+        grown = self.estimator.tree_
+        raw = grown.value.reshape(grown.node_count, -1)
+        raw = self.estimator.classes_[raw.argmax(axis=1)] if self.n_classes and self.method == "predict" else raw
+        columns = np.arange(reader.n_columns) if reader.columns is None else reader.columns
+        return as_tree(grown, self._as_outputs(raw), columns, reader.n_columns).formula()
+
+    def _as_outputs(self, raw: Floats) -> Floats:
         if not self.n_classes:
             return raw.reshape(len(raw), -1)
         if self.method == "predict":

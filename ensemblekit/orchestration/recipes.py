@@ -1,6 +1,7 @@
 """Recipes: immutable values that name their parts."""
 
 from abc import abstractmethod
+from collections.abc import Iterator
 from typing import Any, Literal
 
 import numpy as np
@@ -22,6 +23,7 @@ from ensemblekit.contracts import (
 )
 from ensemblekit.contracts.validators import accepting
 from ensemblekit.orchestration.compatibility import Setting, check_needs, task_setting
+from ensemblekit.orchestration.members import draw
 from ensemblekit.orchestration.parallel import ParallelPlan, run_parallel
 from ensemblekit.orchestration.run import Outcome, Rowset, Run
 from ensemblekit.orchestration.stagewise import StagewisePlan, run_stagewise
@@ -183,6 +185,11 @@ class Parallel(Recipe):
 
     def run(self, data: Rowset, run: Run) -> Outcome:
         return run_parallel(self._plan(), data, run)
+
+    def samples(self, data: Rowset, n_members: int) -> Iterator[Sample]:
+        """Each member's sample, drawn again as the fit on these rows drew it."""
+        samplers = self._plan().samplers
+        return (draw(samplers, data.sample, evolve(data.context, round=index)) for index in range(n_members))
 
     def _plan(self) -> ParallelPlan:
         learners = _resolve_all("learner", self.learner)

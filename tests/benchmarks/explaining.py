@@ -6,16 +6,20 @@ python -m tests.benchmarks.explaining --data DIR [--part shap|onnx] [--only PATT
 import argparse
 import re
 from functools import partial
+from pathlib import Path
 from time import perf_counter, sleep
 
 import lightgbm
 import numpy as np
+import pandas as pd
 import xgboost
+from sklearn.model_selection import train_test_split
 
 import ensemblekit as ek
 from tests.benchmarks import problems
 from tests.benchmarks.peers import US, boosting
 from tests.benchmarks.problems import amounts, classes, words
+from tests.export.runtime import feed, largest_error, on_thresholds, session_for
 
 
 def forests(problem, threads):
@@ -25,7 +29,13 @@ def forests(problem, threads):
     return {
         US: ek.RandomForestRegressor(20, max_features=share, min_samples_leaf=5, n_jobs=threads),
         "LightGBM": lightgbm.LGBMRegressor(
-            "rf", 1 << 15, min_child_samples=5, subsample_freq=1, feature_fraction_bynode=share, verbose=-1, **common
+            boosting_type="rf",
+            num_leaves=1 << 15,
+            min_child_samples=5,
+            subsample_freq=1,
+            feature_fraction_bynode=share,
+            verbose=-1,
+            **common,
         ),
         "XGBoost": xgboost.XGBRFRegressor(
             max_depth=0, min_child_weight=5, colsample_bynode=share, enable_categorical=True, **common
@@ -88,7 +98,44 @@ def time_shap(folder, only, threads):
             us, xgb, lgb = (
                 1000 * best_time(partial(contributions, name, models[name], X)) for name in (US, "XGBoost", "LightGBM")
             )
-            print(f"| {title} | {size:,} | {us:.4g} | {xgb:.4g} | {lgb:.4g} | {min(xgb, lgb) / us:.1f}× | {error:.0e} |")
+            times = f"{us:.4g} | {xgb:.4g} | {lgb:.4g} | {min(xgb, lgb) / us:.1f}×"
+            print(f"| {title} | {size:,} | {times} | {error:.0e} |", flush=True)
+
+
+def onnx_cases(folder):
+    """`(input, model, X, y)`."""
+    read = partial(problems.read_set, folder)
+    X, claims = read("insurance_claims")
+    exposure = pd.read_parquet(Path(folder) / "insurance_claims.parquet")["Exposure"]
+    poisson = ek.GradientBoostingRegressor(loss="poisson", offset="log_exposure")
+    return [
+        ("boosting, adult", ek.GradientBoostingClassifier(), *read("adult")),
+        ("AdaBoost, adult", ek.AdaBoostClassifier(), *read("adult")),
+        ("forest, adult", ek.RandomForestClassifier(), *read("adult")),
+        ("boosting, california_housing", ek.GradientBoostingRegressor(), *read("california_housing")),
+        ("forest, california_housing", ek.RandomForestRegressor(), *read("california_housing")),
+        ("AdaBoost, california_housing", ek.AdaBoostRegressor(), *read("california_housing")),
+        ("forest, letters", ek.RandomForestClassifier(), *read("letters")),
+        ("forest of mixed leaves, letters", ek.RandomForestClassifier(min_samples_leaf=3), *read("letters")),
+        ("Poisson, insurance_claims", poisson, X.assign(log_exposure=np.log(exposure)), claims),
+        ("boosting, hotel_rates", ek.GradientBoostingRegressor(), *read("hotel_rates")),
+    ]
+
+
+def compare_onnx(folder, only):
+    """Each model is fitted on three quarters of its set, and compared on the rest."""
+    print("| model | largest error | on thresholds | export and load, s | µs per row |\n" + "| --- " * 5 + "|")
+    for title, model, X, y in onnx_cases(folder):
+        if not re.search(only, title):
+            continue
+        X, X_test, y, _ = train_test_split(X, y, random_state=0)
+        model.set_params(random_state=0).fit(X, y)
+        start = perf_counter()
+        session = session_for(model)
+        seconds, inputs = perf_counter() - start, feed(session, X_test)
+        plain, on_edges = (largest_error(model, rows, session) for rows in (X_test, on_thresholds(model, X, 5000)))
+        micros = 1e6 * best_time(partial(session.run, None, inputs)) / len(X_test)
+        print(f"| {title} | {plain:.0e} | {on_edges:.0e} | {seconds:.2g} | {micros:.2g} |", flush=True)
 
 
 def main():
@@ -100,6 +147,8 @@ def main():
     options = parser.parse_args()
     if options.part != "onnx":
         time_shap(options.data, options.only, options.threads)
+    if options.part != "shap":
+        compare_onnx(options.data, options.only)
 
 
 if __name__ == "__main__":
