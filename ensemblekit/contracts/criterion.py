@@ -7,7 +7,15 @@ from ensemblekit.contracts.part import Part
 
 
 class Criterion(Part, ABC):
-    """Scores a tree's candidate splits. This is the only kind of part that numba compiles."""
+    """Scores a tree's candidate splits. This is the only kind of part that numba compiles.
+
+    >>> class Gap(Criterion):
+    ...     @staticmethod
+    ...     def gain(left_weight, left, weight, total, settings):
+    ...         return abs(left[0] - total[0] * left_weight / weight)
+    >>> Gap.gain(2.0, [3.0], 4.0, [4.0], ())
+    1.0
+    """
 
     __slots__ = ()
     kind = "criterion"

@@ -9,7 +9,12 @@ from ensemblekit.contracts.link import Link
 
 
 class Term(NamedTuple):
-    """A formula times a weight. With `output`, the formula has one output, which is added to that one of the sum."""
+    """A formula times a weight. With `output`, the formula has one output, which is added to that one of the sum.
+
+    >>> import numpy as np
+    >>> Term(Formula(np.ones(1)), weight=0.1, output=2).output
+    2
+    """
 
     formula: "Formula"
     weight: float = 1.0

@@ -19,6 +19,13 @@ class Loss(Part, ABC):
 
     `scores` is (rows, scores). `y` is (rows, targets), so it broadcasts against the scores; classes are numbered
     from 0. A loss never sees sample weights: the engine and the context's reductions apply them.
+
+    >>> from ensemblekit import GradientBoostingRegressor
+    >>> class Residual(Loss):
+    ...     def gradient(self, y, scores, context):
+    ...         return scores - y
+    >>> GradientBoostingRegressor(loss=Residual()).fit([[0], [1]], [2.0, 4.0]).predict([[1]]).round(1)
+    array([4.])
     """
 
     __slots__ = ()
@@ -39,6 +46,7 @@ class Loss(Part, ABC):
 
     @property
     def has_value(self) -> bool:
+        """Whether `value` can be called."""
         return type(self).value is not Loss.value
 
     def curvature(self, y: Array, scores: Floats, context: Context) -> Floats | float:
@@ -130,14 +138,22 @@ class Loss(Part, ABC):
 
 @cache
 def label_codes(n_classes: int, n_scores: int) -> Floats:
-    """(classes, scores): the scores that stand for each label. They are ±1 for one score, and otherwise sum to 0."""
+    """(classes, scores): the scores that stand for each label. They are ±1 for one score, and otherwise sum to 0.
+
+    >>> label_codes(3, 3)[0]
+    array([ 1. , -0.5, -0.5])
+    """
     codes = np.array([[-1.0], [1.0]]) if n_scores == 1 else np.where(np.eye(n_classes), 1.0, -1 / (n_classes - 1))
     codes.setflags(write=False)
     return codes
 
 
 def true_class_score(y: Ints, scores: Floats) -> Floats:
-    """(rows,): each row's score for its own class. A single score counts for class 1 and against class 0."""
+    """(rows,): each row's score for its own class. A single score counts for class 1 and against class 0.
+
+    >>> true_class_score(np.array([0, 1]), np.array([[2.0], [3.0]]))
+    array([-2.,  3.])
+    """
     labels = y.reshape(len(y))
     if scores.shape[1] == 1:
         return scores[:, 0] * label_codes(2, 1)[:, 0].take(labels)

@@ -14,6 +14,10 @@ class Part:
     Attributes:
         scope: Which rows one row's result depends on. The engine may hand a `"row"` part the rows in blocks, on
             several threads. The default is safe for any part.
+
+    >>> from ensemblekit.samplers import Subspace
+    >>> Subspace(3).kind, Subspace(3).get_params()
+    ('sampler', {'max_features': 3})
     """
 
     __slots__ = ()
@@ -54,7 +58,14 @@ def parameters_of(part: Any) -> list[Any]:
 
 
 def part_field(kind: str, default: Any = attrs.NOTHING) -> Any:
-    """A parameter that holds parts of one kind, each a registered name or an instance."""
+    """A parameter that holds parts of one kind, each a registered name or an instance.
+
+    >>> @attrs.frozen(repr=False)
+    ... class Wrapper(Part):
+    ...     learner = part_field("learner", "cart")
+    >>> Wrapper(["stump", "cart"])
+    Wrapper(learner=('stump', 'cart'))
+    """
     return attrs.field(default=default, converter=as_tuple_if_list, metadata={"kind": kind})
 
 

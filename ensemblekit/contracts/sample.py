@@ -20,6 +20,11 @@ class Bag(NamedTuple):
         X: (rows, columns).
         response: (rows, outputs): what to fit. It is one-hot for classes.
         weight: (rows,), with each row's count multiplied in.
+
+    >>> from ensemblekit.testing import Problem
+    >>> X, response, weight = Problem([[1], [2]], [0, 1], n_classes=2).sample().bag()
+    >>> response.tolist()
+    [[1.0, 0.0], [0.0, 1.0]]
     """
 
     X: Any
@@ -45,6 +50,11 @@ class Sample:
         factor: (rows,): what samplers have multiplied the weights by; None for 1.
         allowed_columns: None for all.
         reserved_rows: The held-out rows, where they are not simply the rows left out of the bag.
+
+    >>> from ensemblekit.testing import Problem
+    >>> sample = Problem([[1], [2], [3]], [5, 6, 7]).sample().with_rows([0, 0, 2])
+    >>> sample.rows, sample.bag_weight, sample.held_out
+    (array([0, 2]), array([2., 1.]), array([1]))
     """
 
     features: Features
@@ -72,6 +82,7 @@ class Sample:
 
     @property
     def n_columns(self) -> int:
+        """How many columns the learner may use."""
         return int(self.features.n_columns) if self.allowed_columns is None else len(self.allowed_columns)
 
     @property

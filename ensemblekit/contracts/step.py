@@ -27,6 +27,11 @@ class Round:
         is_label: Whether the member's output is the code of a class.
         weights: The weights of the members so far.
         rejections: How many members in a row were rejected just before this one.
+
+    >>> from ensemblekit.testing import make_problem
+    >>> round = make_problem().round("squared", learning_rate=0.1)
+    >>> round.scores.shape, round.learning_rate
+    ((120, 1), 0.1)
     """
 
     member: Member
@@ -52,6 +57,9 @@ class Move:
         failed: Whether that reason is an error if the model has no member yet.
         restart: Whether the working scores go back to their start.
         notes: Numbers about a kept member, for the model's `history_`.
+
+    >>> Move(None, stop="nothing is left to fit").weight
+    0.0
     """
 
     member: Member | None
@@ -63,7 +71,16 @@ class Move:
 
 
 class Step(Part, ABC):
-    """Owns the members' weights and the working scores."""
+    """Owns the members' weights and the working scores.
+
+    >>> from ensemblekit.testing import make_problem
+    >>> class Decay(Step):
+    ...     def take(self, round, context):
+    ...         return Move(round.member, round.learning_rate / (1 + context.round))
+    >>> problem = make_problem()
+    >>> Decay().take(problem.round("squared"), problem.context(round=3)).weight
+    0.25
+    """
 
     __slots__ = ()
     kind = "step"

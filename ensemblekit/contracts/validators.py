@@ -29,18 +29,45 @@ def is_number(value: Any, kind: type = Real) -> bool:
 
 
 def one_of(*choices: Any) -> Validator:
-    """Accept only these values."""
+    """Accept only these values.
+
+    >>> import attrs
+    >>> @attrs.frozen
+    ... class Example:
+    ...     side = attrs.field(validator=one_of("left", "right"))
+    >>> Example('up')
+    Traceback (most recent call last):
+    ensemblekit.contracts.errors.RecipeError: Example: side must be 'left' or 'right', not 'up'.
+    """
     return accepting(lambda _: False, "", *choices)
 
 
 def integer(least: int, *others: Any, most: float = math.inf) -> Validator:
-    """Accept an integer from `least` to `most`, or one of `others`."""
+    """Accept an integer from `least` to `most`, or one of `others`.
+
+    >>> import attrs
+    >>> @attrs.frozen
+    ... class Example:
+    ...     depth = attrs.field(validator=integer(1, None))
+    >>> Example(0)
+    Traceback (most recent call last):
+    ensemblekit.contracts.errors.RecipeError: Example: depth must be an integer of at least 1 or None, not 0.
+    """
     allowed = f"an integer of at least {least}" if most == math.inf else f"an integer from {least} to {most}"
     return accepting(lambda value: is_number(value, Integral) and least <= value <= most, allowed, *others)
 
 
 def number(low: float, high: float = math.inf, *others: Any, exclusive: bool = False) -> Validator:
-    """Accept a finite number between `low` and `high`, or one of `others`."""
+    """Accept a finite number between `low` and `high`, or one of `others`.
+
+    >>> import attrs
+    >>> @attrs.frozen
+    ... class Example:
+    ...     rate = attrs.field(validator=number(0, exclusive=True))
+    >>> Example(0)
+    Traceback (most recent call last):
+    ensemblekit.contracts.errors.RecipeError: Example: rate must be a number above 0, not 0.
+    """
     allowed = f"a number {'above' if exclusive else 'of at least'} {low}"
     if high < math.inf:
         allowed += f" and {'below' if exclusive else 'at most'} {high}"
@@ -52,7 +79,16 @@ def number(low: float, high: float = math.inf, *others: Any, exclusive: bool = F
 
 
 def share_or_count(*others: Any, least: int = 1) -> Validator:
-    """Accept a float in (0, 1], which is a share, an integer, which is a count, or one of `others`."""
+    """Accept a float in (0, 1], which is a share, an integer, which is a count, or one of `others`.
+
+    >>> import attrs
+    >>> @attrs.frozen
+    ... class Example:
+    ...     rows = attrs.field(validator=share_or_count())
+    >>> Example(1.5)
+    Traceback (most recent call last):
+    ensemblekit.contracts.errors.RecipeError: Example: rows must be a share in (0, 1] or a count of at least 1, not 1.5.
+    """
 
     def test(value: Any) -> bool:
         return is_number(value) and bool(value >= least if is_number(value, Integral) else 0 < value <= 1)
@@ -61,7 +97,11 @@ def share_or_count(*others: Any, least: int = 1) -> Validator:
 
 
 def size_of(share_or_count: float, total: int, rounding: Callable[[float], int] = int) -> int:
-    """The count that a `share_or_count` parameter stands for; at least 1."""
+    """The count that a `share_or_count` parameter stands for; at least 1.
+
+    >>> size_of(0.25, 200), size_of(7, 200)
+    (50, 7)
+    """
     is_count = type(share_or_count) is int or (
         type(share_or_count) is not float and isinstance(share_or_count, Integral)
     )

@@ -28,6 +28,11 @@ class Progress:
         n_members: How many members there are so far.
         n_estimators: How many the recipe asks for.
         metrics: This round's entries in the history.
+
+    >>> from ensemblekit import BaggingRegressor
+    >>> model = BaggingRegressor(callbacks=[lambda progress: progress.n_members == 3])
+    >>> model.fit([[1], [2]], [1.0, 2.0]).n_estimators_
+    3
     """
 
     n_members: int

@@ -50,13 +50,29 @@ def _current() -> Catalogue:
 
 
 def register(plugin: Any, package: str | None = None) -> None:
-    """Add a module or an object with hook implementations, as an installed plugin would be added."""
+    """Add a module or an object with hook implementations, as an installed plugin would be added.
+
+    >>> from ensemblekit.samplers import Subspace
+    >>> class Plugin:
+    ...     @hookimpl
+    ...     def ensemblekit_samplers(self):
+    ...         return {"two_columns": Subspace(2)}
+    >>> with isolated():
+    ...     register(Plugin())
+    ...     resolve("sampler", "two_columns")
+    Subspace(max_features=2)
+    """
     _current().register(plugin, package or str(getattr(plugin, "__name__", type(plugin).__name__)))
 
 
 @contextmanager
 def isolated(installed: bool = False) -> Iterator[None]:
-    """Within this block the registry starts with just the built-ins, or also the `installed` plugins."""
+    """Within this block the registry starts with just the built-ins, or also the `installed` plugins.
+
+    >>> with isolated():
+    ...     {entry.package for entry in entries()}
+    {'ensemblekit'}
+    """
     catalogue = Catalogue()
     register_built_ins(catalogue)
     _catalogues.append(catalogue)
@@ -70,7 +86,17 @@ def isolated(installed: bool = False) -> Iterator[None]:
 
 @contextmanager
 def temporarily(plugin: Any, package: str) -> Iterator[None]:
-    """Within this block the registry also has this plugin, which must not be registered already."""
+    """Within this block the registry also has this plugin, which must not be registered already.
+
+    >>> from ensemblekit.samplers import Subspace
+    >>> class Plugin:
+    ...     @hookimpl
+    ...     def ensemblekit_samplers(self):
+    ...         return {"two_columns": Subspace(2)}
+    >>> with temporarily(Plugin(), "mine"):
+    ...     find("sampler", "two_columns").full_name
+    'mine:two_columns'
+    """
     catalogue = _current()
     before = catalogue.entries
     catalogue.register(plugin, package)
@@ -82,22 +108,39 @@ def temporarily(plugin: Any, package: str) -> Iterator[None]:
 
 
 def entries(kind: str | None = None) -> list[Entry]:
-    """Everything that is registered, or everything of one kind."""
+    """Everything that is registered, or everything of one kind.
+
+    >>> entries("step")[0].package
+    'ensemblekit'
+    """
     return [entry for entry in _current().entries if kind in (None, entry.kind)]
 
 
 def names(kind: str) -> list[str]:
-    """The registered names of one kind: learner, loss, sampler, combiner, step, criterion or recipe."""
+    """The registered names of one kind: learner, loss, sampler, combiner, step, criterion or recipe.
+
+    >>> "huber" in names("loss")
+    True
+    """
     return sorted({entry.name for entry in entries(_checked(kind))})
 
 
 def failures() -> dict[str, str]:
-    """For each installed plugin that could not be loaded, why."""
+    """For each installed plugin that could not be loaded, why.
+
+    >>> with isolated():
+    ...     failures()
+    {}
+    """
     return dict(_current().failures)
 
 
 def find(kind: str, name: str) -> Entry:
-    """The entry for a name, or for `package:name`."""
+    """The entry for a name, or for `package:name`.
+
+    >>> find("loss", "ensemblekit:log_loss").create()
+    Logistic()
+    """
     return _current().find(_checked(kind), name)
 
 
@@ -108,7 +151,11 @@ def built_in_first(kind: str, part: Any) -> Any:
 
 
 def resolve(kind: str, part: Any) -> Any:
-    """The part that a name or an instance stands for. Another library's estimator is wrapped as a learner."""
+    """The part that a name or an instance stands for. Another library's estimator is wrapped as a learner.
+
+    >>> resolve("learner", "stump")
+    Stump()
+    """
     contract = KINDS[_checked(kind)][1]
     if isinstance(part, str):
         return find(kind, part).create()

@@ -13,7 +13,13 @@ from ensemblekit.registry.hooks import KINDS, Hooks
 
 @frozen
 class Entry:
-    """One registered name. `provider` is a part, a part's class, or a function that makes a part."""
+    """One registered name. `provider` is a part, a part's class, or a function that makes a part.
+
+    >>> from ensemblekit import registry
+    >>> entry = registry.find("loss", "squared")
+    >>> entry.full_name, entry.create()
+    ('ensemblekit:squared', Squared())
+    """
 
     kind: str
     name: str

@@ -14,6 +14,7 @@ class WithPolicy(Step):
     max_resets: int = field(default=25, validator=integer(1))
 
     def reject(self, round: Round, reason: str, failed: bool) -> Move:
+        """Drop the member, and reset the weights or stop, as `on_failure` says."""
         if self.on_failure == "reset" and round.rejections < self.max_resets:
             return Move(None, restart=True)
         return Move(

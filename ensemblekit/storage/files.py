@@ -34,6 +34,11 @@ def save(model: BaseEnsemble, path: str | PathLike[str]) -> None:
 
     Raises:
         ModelFileError: If the model wraps a scikit-learn estimator, or has a part or member that is not registered.
+
+    >>> from tempfile import TemporaryDirectory
+    >>> from ensemblekit import BaggingRegressor
+    >>> with TemporaryDirectory() as folder:
+    ...     save(BaggingRegressor().fit([[1], [2]], [1.0, 2.0]), Path(folder, "model.ek"))
     """
     if not isinstance(model, BaseEnsemble):
         raise ModelFileError(
@@ -74,6 +79,13 @@ def load(path: str | PathLike[str], *, max_bytes: int | None = None) -> Any:
 
     Raises:
         ModelFileError: If the file is damaged, edited, too large or of a newer format, or needs a missing plugin.
+
+    >>> from tempfile import TemporaryDirectory
+    >>> from ensemblekit import AdaBoostClassifier
+    >>> with TemporaryDirectory() as folder:
+    ...     save(AdaBoostClassifier().fit([[1], [9]], [0, 1]), Path(folder, "model.ek"))
+    ...     load(Path(folder, "model.ek")).predict([[8]])
+    array([1])
     """
     with Path(path).open("rb") as file, _explained(f"{path} can't be loaded."):
         archive = Archive(file, max_bytes)

@@ -12,7 +12,19 @@ from ensemblekit.testing.problem import Problem
 
 
 class ConformanceError(AssertionError):
-    """A part does not keep its contract."""
+    """A part does not keep its contract.
+
+    >>> from ensemblekit import Sampler
+    >>> from ensemblekit.testing import check_part
+    >>> class Forgetful(Sampler):
+    ...     def sample(self, sample, context):
+    ...         sample.with_rows([0])  # no return
+    >>> try:
+    ...     check_part(Forgetful())
+    ... except ConformanceError as error:
+    ...     "fails the check 'shapes'" in str(error)
+    True
+    """
 
 
 @frozen(eq=False)

@@ -17,7 +17,13 @@ from ensemblekit.testing.problem import Problem
 
 @frozen(eq=False, repr=False)
 class Check:
-    """One law for one part. Calling it raises `ConformanceError` if the part breaks the law on any problem."""
+    """One law for one part. Calling it raises `ConformanceError` if the part breaks the law on any problem.
+
+    >>> check = checks_for("squared", kind="loss")[0]
+    >>> check
+    Squared-declaration
+    >>> check()
+    """
 
     part: Part
     law: Law
@@ -26,6 +32,7 @@ class Check:
 
     @property
     def name(self) -> str:
+        """The name that `skip` takes."""
         return self.law.__name__
 
     def __repr__(self) -> str:
@@ -55,6 +62,9 @@ def checks_for(
         problems: The data to check on. By default, generated data for each task that a part's `needs` allow.
         recipe: A recipe that holds the part, for the checks that fit a model. By default, one that meets its needs.
         skip: Names of checks to leave out.
+
+    >>> [check.name for check in checks_for("squared", kind="loss", skip=["shapes"])][:2]
+    ['declaration', 'gradient']
     """
     problems = [problems] if isinstance(problems, Problem) else problems
     resolved = [registry.resolve(kind, part) if kind else part for part in parts]
@@ -72,6 +82,9 @@ def check_part(part: Any, **options: Any) -> None:
     """Run every check of a part, and raise one `ConformanceError` that lists the failures.
 
     It takes the options of `checks_for`.
+
+    >>> from ensemblekit.samplers import Subspace
+    >>> check_part(Subspace(2))
     """
     failures = []
     for check in checks_for(part, **options):

@@ -64,6 +64,7 @@ class Problem:
 
     @property
     def task(self) -> Task:
+        """What is to be predicted."""
         return Task(self.n_classes, self.y[0].size)
 
     @property
