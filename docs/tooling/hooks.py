@@ -98,4 +98,6 @@ def as_svg(figure):
 
 
 def as_mathml(source, *_, **__):
-    return f'<div class="formula">{LatexToMathML().convert_with_local_state(source, displaystyle=True)}</div>'
+    """MathML doesn't wrap, so formulas that stand side by side are set apart."""
+    formulas = LatexToMathML().convert_all([(one, True) for one in source.split(r"\qquad")])
+    return f'<div class="formula">{"".join(formulas)}</div>'
