@@ -69,6 +69,11 @@ class Member(ABC):
         """One faster member for the weighted sum of several, if there is one."""
         return None
 
+    @classmethod
+    def bundle_outputs(cls, rounds: Sequence[Sequence[Self]], weights: Floats) -> "Member | None":
+        """`bundle`, where each summand is a member of a single output for each output."""
+        return None
+
 
 class LeafMember(Member):
     """A member that sorts rows into leaves and has a value for each. Steps may change those values.

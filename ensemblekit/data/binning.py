@@ -6,17 +6,12 @@ from typing import Any
 
 import numpy as np
 from attrs import frozen
-from scipy.sparse import csr_array, issparse
+from scipy.sparse import issparse
 
-from ensemblekit.contracts import DataError, Features, Workers
+from ensemblekit.contracts import Features, Workers
 from ensemblekit.contracts.arrays import Array, Floats, Ints
-from ensemblekit.contracts.workers import blocks
-from ensemblekit.data.coding import TILE, encode_rows, encode_stored, write_stored
-from ensemblekit.data.learning import VALUES_PER_JOB, learn_table
-from ensemblekit.kernels import read_only
-
-DENSE_ENOUGH = 0.1  # a sparse matrix with this share stored takes less memory as a byte per cell
-WINDOW_BYTES = 1 << 22  # of dense codes, when sparse rows are predicted
+from ensemblekit.data.coder import Coder
+from ensemblekit.data.learning import learn_table
 
 
 @frozen(eq=False)
@@ -46,21 +41,11 @@ class Binning:
 
     def codes(self, features: Features, workers: Workers | None = None) -> Any:
         """These features' codes, computed once: (columns, rows), or for very sparse values CSR of their shape."""
-        return features.derived(self, lambda: self._encode(features.values, workers or Workers()), _take_rows)
+        return features.derived(self, lambda: self.coder.encode(features.values, workers or Workers()), _take_rows)
 
     def code_windows(self, features: Features) -> Iterator[tuple[slice, Array]]:
         """Dense (columns, rows) codes for consecutive ranges of the rows. Each is valid until the next."""
-        codes = self.codes(features)
-        if not issparse(codes):
-            yield slice(None), codes
-            return
-        size = max(1, min(len(features), WINDOW_BYTES // features.n_columns))
-        window = np.repeat(self.zero_codes, size).reshape(-1, size)
-        for rows in blocks(len(features), size):
-            starts = codes.indptr[rows.start : rows.stop + 1]
-            write_stored(starts, codes.indices, codes.data, False, window)
-            yield rows, window
-            write_stored(starts, codes.indices, self.zero_codes, True, window)
+        return self.coder.windows(self.codes(features))
 
     def edges(self, column: int) -> Floats:
         """The edges of an ordered column: code `c` holds the values above edge `c - 2`, up to edge `c - 1`."""
@@ -71,32 +56,14 @@ class Binning:
         """(columns + 1,): where each column's bins begin, if all are laid end to end."""
         return np.concatenate([[0], np.cumsum(self.n_bins)])
 
-    @cached_property
+    @property
     def zero_codes(self) -> Array:
         """Each column's code for the value 0."""
-        return np.ascontiguousarray(self._encode(np.zeros((1, len(self.n_bins))), Workers())[:, 0])
+        return self.coder.zero_codes
 
     @cached_property
-    def _for_kernels(self) -> tuple[type, tuple[Array, Array, Array]]:
-        arrays = read_only(self.table), read_only(self.starts), read_only(self.is_categorical)
-        return np.uint8 if self.n_bins.max() <= 256 else np.uint32, arrays
-
-    def _encode(self, values: Any, workers: Workers) -> Any:
-        (n_rows, n_columns), (dtype, arrays) = values.shape, self._for_kernels
-        if n_columns != len(self.n_bins):
-            raise DataError(f"These trees were fitted to {len(self.n_bins)} columns, and were given {n_columns}.")
-        if issparse(values) and values.nnz < DENSE_ENOUGH * n_rows * n_columns:
-            stored = np.empty(values.nnz, dtype)
-            encode_stored(read_only(values.data), read_only(values.indices), *arrays, stored)
-            return csr_array((stored, values.indices, values.indptr), values.shape)
-        codes = np.empty((n_columns, n_rows), dtype)
-
-        def encode_some(rows: slice) -> None:
-            some = values[rows].toarray() if issparse(values) else values[rows]
-            encode_rows(read_only(some), *arrays, codes, rows.start, np.empty(TILE))
-
-        workers.map(encode_some, blocks(n_rows, max(TILE, 2 * VALUES_PER_JOB // n_columns)))
-        return codes
+    def coder(self) -> Coder:
+        return Coder(len(self.n_bins), np.arange(len(self.n_bins)), self.table, self.starts, self.is_categorical)
 
 
 def _take_rows(codes: Any, rows: Any) -> Any:

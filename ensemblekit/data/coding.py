@@ -1,47 +1,53 @@
-"""Kernels that look values up in a `Binning`'s table."""
+"""Kernels that turn values into bin codes.
 
-import math
+A value's code is the number of its column's floors that it reaches; a floor is the lowest value of a bin. The floors
+form the lowest rung of a ladder, and each higher rung has every 16th key of the one below. So one comparison with 16
+keys leads down a rung. NaN ends each rung, and reaches no floor itself.
+"""
 
-from ensemblekit.contracts.arrays import Array, Floats, Ints
+from ensemblekit.contracts.arrays import Array, Ints
 from ensemblekit.kernels import inlined, kernel, u
-from ensemblekit.kernels.intrinsics import choose
+from ensemblekit.kernels.intrinsics import count_reached
 
 MISSING = 0
-TILE = 256  # rows coded at a time, so that they stay in cache while their columns are read
+FAN_BITS = 4
+TILE = 64  # rows coded at a time, so that they stay in cache while their columns are read
+#: A row of a ladder's `guide`: the column of the values, its number of levels if it is categorical, its top rung,
+#: and where each rung starts in `keys`. A categorical column's only rung holds the code of each level.
+SOURCE, N_LEVELS, TOP, RUNGS = range(4)
 
 
 @kernel
-def encode_rows(
-    values: Array, table: Floats, starts: Ints, is_categorical: Array, codes: Array, first_row: int, tile: Floats
-) -> None:
+def encode_rows(values: Array, keys: Array, guide: Ints, codes: Array, first_row: int) -> None:
     for start in range(0, len(values), TILE):
         size = min(TILE, len(values) - start)
-        for column in range(values.shape[1]):
-            entries, out = table[starts[column] : starts[column + 1]], codes[column][first_row + start :]
-            for i in range(size):
-                tile[u(i)] = values[u(start + i), u(column)]
-            if is_categorical[column]:
+        for column in range(len(guide)):
+            own, out = guide[column], codes[column][first_row + start :]
+            some, n_levels, top = values[start:, own[SOURCE]], own[N_LEVELS], own[TOP]
+            at = own[RUNGS + top]
+            if n_levels:
                 for i in range(size):
-                    out[u(i)] = _level_code(entries, tile[u(i)])
+                    out[i] = _level_code(keys, at, n_levels, some[i])
                 continue
-            for i in range(0, size, 4):  # four searches at once hide each other's latency
-                found = _count_edges_below(entries, tile[u(i)], tile[u(i + 1)], tile[u(i + 2)], tile[u(i + 3)])
-                for j in range(4):
-                    if i + j < size:
-                        out[u(i + j)] = choose(math.isnan(tile[u(i + j)]), MISSING, found[j] + 1)
+            for i in range(size):
+                out[i] = _down_a_rung(keys, at, 0, some[i])
+            for rung in range(top - 1, -1, -1):
+                at = own[RUNGS + rung]
+                for i in range(size):
+                    out[i] = _down_a_rung(keys, at, out[i], some[i])
 
 
 @kernel
-def encode_stored(
-    values: Array, columns: Ints, table: Floats, starts: Ints, is_categorical: Array, codes: Array
-) -> None:
-    for at in range(len(codes)):
-        column, value = u(columns[at]), float(values[at])
-        entries = table[starts[column] : starts[column + u(1)]]
-        if is_categorical[column]:
-            codes[at] = _level_code(entries, value)
+def encode_stored(values: Array, columns: Ints, keys: Array, guide: Ints, codes: Array) -> None:
+    """The codes of a sparse matrix's values. `columns` are rows of `guide`."""
+    for i in range(len(codes)):
+        own, code = guide[u(columns[i])], 0
+        if own[N_LEVELS]:
+            code = _level_code(keys, own[RUNGS], own[N_LEVELS], values[i])
         else:
-            codes[at] = MISSING if math.isnan(value) else _count_edges_below(entries, value, value, value, value)[0] + 1
+            for rung in range(own[TOP], -1, -1):
+                code = _down_a_rung(keys, own[RUNGS + rung], code, values[i])
+        codes[i] = code
 
 
 @kernel
@@ -49,23 +55,16 @@ def write_stored(row_starts: Ints, columns: Ints, codes: Array, is_by_column: bo
     """Put a code at each stored position of some CSR rows: the position's own, or its column's."""
     for row in range(len(row_starts) - 1):
         for at in range(row_starts[row], row_starts[row + 1]):
-            window[u(columns[at]), row] = codes[u(columns[at] if is_by_column else at)]
+            window[u(columns[u(at)]), row] = codes[u(columns[u(at)] if is_by_column else at)]
 
 
 @inlined
-def _level_code(codes: Floats, level: float) -> int:
-    return int(codes[u(level)]) if 0 <= level < len(codes) else MISSING
+def _level_code(keys: Array, start: int, n_levels: int, level: float) -> int:
+    return int(keys[u(start + int(level))]) if 0 <= level < n_levels else MISSING
 
 
 @inlined
-def _count_edges_below(edges: Floats, a: float, b: float, c: float, d: float) -> tuple[int, int, int, int]:
-    i = j = k = m = 0
-    remaining = len(edges) + 1
-    while remaining > 1:
-        half = remaining >> 1
-        i = choose(edges[u(i + half - 1)] < a, i + half, i)
-        j = choose(edges[u(j + half - 1)] < b, j + half, j)
-        k = choose(edges[u(k + half - 1)] < c, k + half, k)
-        m = choose(edges[u(m + half - 1)] < d, m + half, m)
-        remaining -= half
-    return i, j, k, m
+def _down_a_rung(keys: Array, start: int, reached_above: int, value: float) -> int:
+    """How many of a rung's keys the value reaches."""
+    known = reached_above << FAN_BITS
+    return int(known + count_reached(keys, start + known, value))

@@ -233,6 +233,21 @@ def holds_bytes(_: Any, array: Any) -> Any:
 
 
 @intrinsic
+def count_reached(_: Any, keys: Any, at: Any, value: Any) -> Any:
+    """How many of the 16 floats from `at` come before the first that is above `value` or NaN. There must be one."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        block = ir.VectorType(args[2].type, 16)
+        first = builder.insert_element(block(ir.Undefined), args[2], INT32(0))
+        repeated = builder.shuffle_vector(first, first, ir.VectorType(INT32, 16)(None))
+        found = builder.load(_address(context, builder, signature, args, 16, block), align=1)
+        stops = builder.bitcast(builder.fcmp_unordered(">", found, repeated), ir.IntType(16))
+        return builder.cttz(builder.zext(stops, INT64), ir.IntType(1)(1))
+
+    return types.int64(keys, at, keys.dtype), generate
+
+
+@intrinsic
 def lowest_bit(_: Any, bits: Any) -> Any:
     return types.int64(types.int64), lambda c, builder, s, args: builder.cttz(args[0], ir.IntType(1)(1))
 
@@ -263,6 +278,16 @@ def choose(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
 
     kind = types.unliteral(if_true)
     return kind(types.boolean, kind, kind), generate
+
+
+@intrinsic(prefer_literal=True)
+def stack_ints(_: Any, size: Any) -> Any:
+    """Room for a constant number of int32, valid until the calling function returns. No bounds are checked."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return cgutils.alloca_once(builder, INT32, size.literal_value)
+
+    return types.CPointer(types.int32)(size), generate
 
 
 @intrinsic

@@ -101,6 +101,10 @@ class Outputs(Member):
 
     @classmethod
     def bundle(cls, members: Sequence[Self], weights: Floats) -> Member | None:
+        rounds = [member.members for member in members]
+        kind, *others = {type(one) for own in rounds for one in own}
+        if not others and (whole := kind.bundle_outputs(rounds, weights)):
+            return whole
         bundles = []
         for column in zip(*(member.members for member in members), strict=True):
             kinds: set[type[Member]] = set(map(type, column))

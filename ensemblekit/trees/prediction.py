@@ -1,77 +1,117 @@
-"""Sending rows down finished trees."""
+"""Sending rows down finished trees.
 
-from typing import NamedTuple
+A split that many rows reach is swept: applied to a whole block, 32 rows in an instruction. Below those splits, the
+rows walk a level at a time, so that their memory reads overlap. A lone row walks down all the trees at once instead.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
-from numba import int8
+from numba import int8, uint8
 
 from ensemblekit.contracts.arrays import Array, Floats, Ints
-from ensemblekit.kernels import helper, inlined, kernel, u
-from ensemblekit.kernels.intrinsics import bytes_equal_to, choose, lowest_bit
+from ensemblekit.kernels import inlined, kernel, u
+from ensemblekit.kernels.intrinsics import bytes_equal_to, choose, count_bits, lowest_bit, stack_ints
 from ensemblekit.trees.finishing import COLUMN, LEFT, RIGHT, RULE
-from ensemblekit.trees.routing import is_above, is_beyond, is_in_set
+from ensemblekit.trees.routes import FIRST_OUTPUT, FIRST_SET, FIRST_SPLIT, FIRST_VALUE, Routes, child_of
+from ensemblekit.trees.routing import OBLIQUE, is_above, is_in_set
 
-BLOCK = 4160  # not a power of two, which would put every column of a block in the same cache sets
-WALKERS, FIRST_LEVELS, LATER_LEVELS = 1040, 8, 4
-MAX_SWEPT_SPLITS = 127  # node numbers must fit in a signed byte
-MIN_SWEPT_ROWS = 32
-
-
-class Routes(NamedTuple):
-    """The splits of one or more trees, end to end. Indices within a tree count from that tree's start."""
-
-    splits: Ints
-    level_sets: Array
-    planes: Floats
-    starts: Ints  # (trees + 1, 3): each tree's first split, level set and value
-    centres: Floats | None
-    first_cell: Ints
+BLOCK = 4160
+N_SLOTS = 256  # a sweep holds each row's place in a byte
+ALWAYS_SWEPT = 64  # a tree of fewer splits is swept whole
+SAMPLED_ROWS = 512  # in a larger one, a split is swept if enough of the block's first rows reach it
+SWEEP_ROWS, SWEEP_SHARE = 6, 1 / 100  # the cost of sweeping a split, in rows that could walk through it
+WALKERS, TREES_AT_ONCE = 1040, 128
 
 
 class Trail(NamedTuple):
     """Where a block's rows are in one tree."""
 
-    near: Array  # for a sweep, as bytes
-    nodes: Ints
-    rows: Ints  # for a walk: the rows that are still moving
-    walking: Ints  # and where they are
+    slots: Array  # each row's, in a sweep
+    exits: Ints  # each slot's node
+    queue: Array  # the slots whose nodes may yet be swept
+    slot_values: Floats
+    nodes: Ints  # each row's, in a walk
+    moving: Ints  # the rows that have not reached a leaf
 
     @staticmethod
     def for_rows(n_rows: int) -> "Trail":
         size = min(n_rows, BLOCK)
         return Trail(
-            np.empty(size + -size % 64, np.int8),
+            np.empty(size + -size % 64, np.uint8),
+            np.empty(N_SLOTS, np.int32),
+            np.empty(2 * N_SLOTS, np.uint8),
+            np.empty(N_SLOTS),
             np.empty(size, np.int32),
-            np.empty(size, np.uint32),
-            np.empty(size, np.int32),
+            np.empty(WALKERS, np.uint32),
         )
 
 
+def needs_walk(routes: Routes) -> bool | None:
+    """True or None, so that the walk is compiled only for trees that need it."""
+    return True if routes.oblique or np.diff(routes.starts[:, FIRST_SPLIT]).max() >= ALWAYS_SWEPT else None
+
+
 @kernel
-def find_leaves(routes: Routes, codes: Array, trail: Trail, leaves: Ints) -> None:
+def find_leaves(routes: Routes, walks: bool | None, codes: Array, trail: Trail, leaves: Ints) -> None:
     """Each row's leaf in the first tree."""
     for start in range(0, len(leaves), BLOCK):
         size = min(BLOCK, len(leaves) - start)
-        _descend(routes, 0, codes, start, size, trail)
+        _sweep(routes, routes.level_sets, walks, 0, codes, start, size, trail)
         for i in range(size):
-            leaves[u(start + i)] = ~trail.nodes[i]
+            leaves[u(start + i)] = ~trail.exits[trail.slots[i]]
+        if walks is not None:
+            _walk(routes, 0, codes, start, size, trail)
+            for i in range(size):
+                leaves[u(start + i)] = ~trail.nodes[i]
 
 
 @kernel
-def add_trees(routes: Routes, values: Floats, codes: Array, trail: Trail, total: Floats) -> None:
-    """Add every tree's leaf values to `total`, in the trees' order."""
-    for start in range(0, len(total), BLOCK):
-        block = total[start : start + BLOCK]
+def add_trees(
+    routes: Routes, walks: bool | None, values: Floats, sole: Ints | None, codes: Array, trail: Trail, total: Floats
+) -> None:
+    """Add every tree's leaf values to `total`, which is (outputs, rows), in the trees' order.
+
+    `sole` has the only output that is not zero for each row of `values`, or -1.
+    """
+    for start in range(0, total.shape[1], BLOCK):
+        size = min(BLOCK, total.shape[1] - start)
         for tree in range(len(routes.starts) - 1):
-            _descend(routes, tree, codes, start, len(block), trail)
-            own = values[routes.starts[tree, 2] :]
-            if total.shape[1] == 1:
-                for i in range(len(block)):
-                    block[i, 0] += own[u(~trail.nodes[i]), 0]
-            else:
-                for i in range(len(block)):
-                    for output in range(total.shape[1]):
-                        block[i, output] += own[u(~trail.nodes[i]), output]
+            first, first_output = routes.starts[tree, FIRST_VALUE], routes.starts[tree, FIRST_OUTPUT]
+            n_slots, is_done = _sweep(routes, routes.level_sets, walks, tree, codes, start, size, trail)
+            if walks is not None and not is_done:
+                _walk(routes, tree, codes, start, size, trail)
+                _add_by_row(values, sole, first, trail.nodes[:size], total[first_output:], start)
+                continue
+            for output in range(values.shape[1]):
+                for slot in range(n_slots):
+                    trail.slot_values[slot] = values[u(first + ~trail.exits[slot]), output]
+                for i in range(size):
+                    total[u(first_output + output), u(start + i)] += trail.slot_values[trail.slots[i]]
+
+
+@kernel
+def add_trees_by_row(
+    splits: Ints, starts: Ints, level_sets: Array | None, oblique: Any, values: Floats, codes: Array, total: Floats
+) -> None:
+    """`add_trees` for a few rows, with `total` as (rows, outputs). Routes come apart, which is quicker to pass."""
+    nodes, moving = stack_ints(TREES_AT_ONCE), stack_ints(TREES_AT_ONCE)
+    for row in range(len(total)):
+        for batch in range(0, len(starts) - 1, TREES_AT_ONCE):
+            own = starts[batch:]
+            n_moving = n_trees = min(TREES_AT_ONCE, len(own) - 1)
+            for tree in range(n_trees):
+                moving[tree], nodes[tree] = tree, ~0 + (own[tree + 1, FIRST_SPLIT] > own[tree, FIRST_SPLIT])
+            while n_moving:
+                n_moving = _keep_moving(moving, n_moving, nodes)
+                for k in range(n_moving):
+                    at = u(moving[k])
+                    first, first_set = own[at, FIRST_SPLIT], own[at, FIRST_SET]
+                    nodes[at] = child_of(splits, level_sets, oblique, first, first_set, nodes[at], codes, row)
+            for output in range(values.shape[1]):
+                for tree in range(n_trees):
+                    value = values[u(own[tree, FIRST_VALUE] + ~nodes[tree]), output]
+                    total[row, u(own[tree, FIRST_OUTPUT] + output)] += value
 
 
 @kernel
@@ -80,87 +120,107 @@ def add_leaf_values(values: Floats, leaves: Ints, total: Floats) -> None:
         total[row] += values[u(leaves[row])]
 
 
-@helper
-def _descend(routes: Routes, tree: int, codes: Array, start: int, size: int, trail: Trail) -> None:
-    """Leave `~leaf` for each row of the block in `trail.nodes`."""
-    first, stop = routes.starts[tree, 0], routes.starts[tree + 1, 0]
-    splits, level_sets = routes.splits[first:stop], routes.level_sets[routes.starts[tree, 1] :]
-    if stop == first or (stop - first <= MAX_SWEPT_SPLITS and size >= MIN_SWEPT_ROWS and routes.centres is None):
-        _sweep(splits, level_sets, codes, start, size, trail.near)
+@inlined
+def _sweep(
+    routes: Routes,
+    level_sets: Array | None,
+    walks: bool | None,
+    tree: int,
+    codes: Array,
+    start: int,
+    size: int,
+    trail: Trail,
+) -> tuple[int, bool]:
+    """Sort the rows into slots. At a split, those that go left keep theirs, and the others get a new one.
+
+    Return the number of slots, and whether they are all at leaves.
+    """
+    slots, exits, queue, first = trail.slots, trail.exits, trail.queue, routes.starts[tree, FIRST_SPLIT]
+    n_splits = routes.starts[tree + 1, FIRST_SPLIT] - first
+    for i in range(len(slots)):
+        slots[i] = 0
+    exits[0], queue[0] = 0 if n_splits else ~0, 0
+    n_slots, n_taken = 1, 0
+    while n_taken < 2 * n_slots - 1 and n_slots < N_SLOTS:
+        here, new = queue[u(n_taken)], uint8(n_slots)
+        n_taken += 1
+        if exits[here] < 0:
+            continue
+        split = routes.splits[u(first + exits[here])]
+        if walks is not None and (
+            split[COLUMN] == OBLIQUE or (n_splits >= ALWAYS_SWEPT and not _is_crowded(slots, size, here))
+        ):
+            continue
+        exits[here], exits[new] = split[LEFT], split[RIGHT]
+        queue[u(2 * n_slots - 1)], queue[u(2 * n_slots)] = here, new
+        n_slots += 1
+        column, rule = codes[u(split[COLUMN])][start:], split[RULE]
+        if level_sets is not None and rule < 0:
+            _sweep_set(level_sets, routes.starts[tree, FIRST_SET] + ~rule, column, size, here, new, slots)
+            continue
         for i in range(size):
-            trail.nodes[i] = trail.near[i]
-    else:
-        _walk(routes, tree, codes, start, size, trail)
+            slots[i] = choose((slots[i] == here) & is_above(column, i, rule), new, slots[i])
+    return n_slots, n_slots > n_splits
 
 
 @inlined
-def _sweep(splits: Ints, level_sets: Array, codes: Array, start: int, size: int, nodes: Array) -> None:
-    """For small trees: apply each split to the whole block, with byte-wide choices that vectorise."""
-    for i in range(len(nodes)):
-        nodes[i] = 0 if len(splits) and i < size else -1
-    for index in range(len(splits)):
-        split = splits[index]
-        here, left, right, rule = int8(index), int8(split[LEFT]), int8(split[RIGHT]), split[RULE]
-        column = codes[split[COLUMN]][start:]
-        if rule >= 0:
-            for i in range(size):
-                nodes[i] = choose(nodes[i] == here, choose(is_above(column, i, rule), right, left), nodes[i])
-            continue
-        for first in range(0, size, 64):  # a set's look-up doesn't vectorise, so visit only the rows that are here
-            bits = bytes_equal_to(nodes, first, here)
-            while bits:
-                i = first + lowest_bit(bits)
-                nodes[u(i)] = choose(is_in_set(level_sets, ~rule, column[u(i)]), right, left)
-                bits &= bits - 1
+def _sweep_set(level_sets: Array, index: int, column: Array, size: int, here: int, new: int, slots: Array) -> None:
+    """A set's look-up doesn't vectorise, so visit only the rows that are here."""
+    for first in range(0, size, 64):
+        bits = bytes_equal_to(slots, first, int8(here))
+        while bits and first + lowest_bit(bits) < size:
+            i = first + lowest_bit(bits)
+            slots[u(i)] = choose(is_in_set(level_sets, index, column[u(i)]), new, here)
+            bits &= bits - 1
+
+
+@inlined
+def _is_crowded(slots: Array, size: int, slot: int) -> bool:
+    n_sampled, n_here = min(size, SAMPLED_ROWS) // 64 * 64, 0
+    for first in range(0, n_sampled, 64):
+        n_here += count_bits(bytes_equal_to(slots, first, int8(slot)))
+    return bool(n_here * size > n_sampled * (SWEEP_ROWS + size * SWEEP_SHARE))
 
 
 @inlined
 def _walk(routes: Routes, tree: int, codes: Array, start: int, size: int, trail: Trail) -> None:
-    """For large trees: move many rows a level at a time, so that their memory reads overlap.
-
-    Rows that have reached a leaf are set aside only now and then. Doing it at each step would make every read wait
-    to learn where the write before it goes.
-    """
-    first, first_set = routes.starts[tree, 0], routes.starts[tree, 1]
-    splits, level_sets, rows, nodes = routes.splits[first:], routes.level_sets[first_set:], trail.rows, trail.walking
-    has_sets = routes.starts[tree + 1, 1] > first_set
+    """Take the rows on from where the sweep left them, and leave `~leaf` for each in `trail.nodes`."""
+    splits, level_sets, oblique = routes.splits, routes.level_sets, routes.oblique
+    first, first_set = routes.starts[tree, FIRST_SPLIT], routes.starts[tree, FIRST_SET]
+    nodes, moving = trail.nodes, trail.moving
     for batch in range(0, size, WALKERS):
-        n_moving, n_levels = min(WALKERS, size - batch), FIRST_LEVELS if size >= MIN_SWEPT_ROWS else LATER_LEVELS
+        n_moving = min(WALKERS, size - batch)
         for k in range(n_moving):
-            rows[k], nodes[k] = start + batch + k, 0
+            moving[k], nodes[u(batch + k)] = batch + k, trail.exits[trail.slots[u(batch + k)]]
         while n_moving:
-            for _ in range(n_levels):
-                _step_oblique(routes.centres, routes, first, codes, rows[:n_moving], nodes)
-                if has_sets:
-                    _step(splits, level_sets, True, codes, rows[:n_moving], nodes)
-                elif routes.centres is None:
-                    _step(splits, level_sets, False, codes, rows[:n_moving], nodes)
-            n_left = 0
+            n_moving = _keep_moving(moving, n_moving, nodes)
             for k in range(n_moving):
-                row, node = rows[k], nodes[k]
-                trail.nodes[u(row - start)] = nodes[u(n_left)] = node
-                rows[u(n_left)] = row
-                n_left += node >= 0
-            n_moving, n_levels = n_left, LATER_LEVELS
+                i = moving[k]
+                nodes[i] = child_of(splits, level_sets, oblique, first, first_set, nodes[i], codes, start + i)
 
 
 @inlined
-def _step(splits: Ints, level_sets: Array, has_sets: bool, codes: Array, rows: Ints, nodes: Ints) -> None:
-    for k in range(len(rows)):
-        at = u(max(nodes[k], 0))
-        column, rule = codes[u(splits[at, COLUMN])], splits[at, RULE]
-        goes_right = is_above(column, rows[k], rule)
-        if has_sets:  # both rules are applied, which is quicker than guessing wrongly which one holds
-            goes_right = choose(rule < 0, is_in_set(level_sets, max(~rule, 0), column[rows[k]] & 255), goes_right)
-        nodes[k] = choose(nodes[k] < 0, nodes[k], splits[at, u(goes_right)])
+def _keep_moving(moving: Ints, n_moving: int, nodes: Ints) -> int:
+    """Drop those that are at a leaf. Within the step, this would make each read wait for the write before it."""
+    n_left = 0
+    for k in range(n_moving):
+        at = moving[k]
+        moving[u(n_left)] = at
+        n_left += nodes[u(at)] >= 0
+    return n_left
 
 
 @inlined
-def _step_oblique(centres: Floats | None, routes: Routes, first: int, codes: Array, rows: Ints, nodes: Ints) -> None:
-    if centres is not None:
-        for k in range(len(rows)):
-            if nodes[k] >= 0:
-                split = u(first + nodes[k])
-                nodes[k] = routes.splits[
-                    split, u(is_beyond(centres, routes.planes[split], codes, routes.first_cell, rows[k]))
-                ]
+def _add_by_row(values: Floats, sole: Ints | None, first: int, nodes: Ints, total: Floats, start: int) -> None:
+    if sole is None:
+        for output in range(values.shape[1]):
+            for i in range(len(nodes)):
+                total[output, u(start + i)] += values[u(first + ~nodes[i]), output]
+        return
+    for i in range(len(nodes)):
+        leaf = u(first + ~nodes[i])
+        if sole[leaf] >= 0:
+            total[u(sole[leaf]), u(start + i)] += values[leaf, u(sole[leaf])]
+        else:
+            for output in range(values.shape[1]):
+                total[output, u(start + i)] += values[leaf, output]

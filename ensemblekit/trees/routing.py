@@ -25,6 +25,12 @@ def ordered_rule(last_left_code: int, missing_goes_right: bool) -> int:
     return 2 * (last_left_code - wrap) + wrap
 
 
+def last_left_codes(rules: Ints) -> Ints:
+    """What `ordered_rule` was given. A rule changes by 2 for each step that this code moves."""
+    codes: Ints = (rules + 1) >> 1
+    return codes
+
+
 @inlined
 def is_above(codes: Array, row: int, rule: int) -> bool:
     if holds_bytes(codes):  # byte-wide arithmetic handles 32 rows in one instruction

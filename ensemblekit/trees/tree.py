@@ -1,45 +1,23 @@
 """A fitted tree, and many of them as one member."""
 
 from collections.abc import Sequence
-from itertools import groupby, pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
-from attrs import define, evolve, field, frozen
+from attrs import evolve, field, frozen
 
 from ensemblekit.contracts import Context, Features, Formula, LeafMember, Member, PluginError, Sample, Workers
-from ensemblekit.contracts.arrays import Array, Floats, Ints
+from ensemblekit.contracts.arrays import Floats, Ints
 from ensemblekit.contracts.workers import stripes
-from ensemblekit.data.binning import Binning
-from ensemblekit.kernels import read_only
 from ensemblekit.trees.finishing import monotone_values
-from ensemblekit.trees.prediction import MAX_SWEPT_SPLITS, Routes, Trail, add_leaf_values, add_trees, find_leaves
-from ensemblekit.trees.state import SET_BYTES
+from ensemblekit.trees.prediction import Trail, add_leaf_values, find_leaves, needs_walk
+from ensemblekit.trees.routes import Routes
+from ensemblekit.trees.shape import Shape
+from ensemblekit.trees.tree_sum import Summand, TreeSum
 
+__all__ = ["Shape", "Training", "Tree"]
 
-@define(eq=False)
-class Shape:
-    """A tree without its leaf values.
-
-    Attributes:
-        splits: (splits, 4): left child, right child, column and rule. A child is a later split's index, or `~row` of
-            the tree's values. Each leaf has its own row, except that a finished tree's pure leaves share their class's.
-        level_sets: The bit sets of the categorical splits.
-        planes: For an oblique tree, each split's threshold, columns and coefficients.
-        centres: For an oblique tree, each code's standardised value.
-        gain: The gain of all splits together.
-        gain_shares: (splits,) of float32.
-        leaf_shares: (leaves,) of float32: each one's share of the training weight, in the order of `splits`.
-    """
-
-    binning: Binning
-    splits: Ints
-    level_sets: Array
-    planes: Floats
-    centres: Floats | None
-    gain: float
-    gain_shares: Array
-    leaf_shares: Array
+MANY_LEAVES = 254
 
 
 class Training(NamedTuple):
@@ -117,7 +95,7 @@ class Tree(LeafMember):
 
     def detached(self) -> Self:
         n_leaves, n_outputs = self.values.shape
-        if not self.training or self.training.sample.labels is None or n_leaves <= 2 * MAX_SWEPT_SPLITS:
+        if not self.training or self.training.sample.labels is None or n_leaves <= MANY_LEAVES:
             return type(self)(self.shape, self.values, self.draws)
         # Most leaves of a large classification tree hold one class, and their values would be half of its size.
         is_mixed = (np.count_nonzero(self.values, axis=1) != 1) | (self.values.sum(axis=1) != 1)
@@ -129,57 +107,24 @@ class Tree(LeafMember):
 
     @classmethod
     def bundle(cls, members: Sequence[Self], weights: Floats) -> Member:
-        runs = []
-        for _, run in groupby(zip(members, weights, strict=True), lambda pair: _routing_key(pair[0].shape)):
-            trees, own_weights = zip(*run, strict=True)
-            values = np.concatenate([tree.values * weight for tree, weight in zip(trees, own_weights, strict=True)])
-            routes = _routes(trees)
-            for tree, (start, stop) in zip(trees, pairwise(routes.starts[:, 0]), strict=True):
-                tree.shape.splits = routes.splits[start:stop]  # the same numbers, held once
-            runs.append((trees[0].shape.binning, routes, np.ascontiguousarray(values)))
-        return TreeSum(runs)
+        terms = [Summand(tree.shape, tree.values * weight, 0) for tree, weight in zip(members, weights, strict=True)]
+        return TreeSum.of(terms)
+
+    @classmethod
+    def bundle_outputs(cls, rounds: Sequence[Sequence[Self]], weights: Floats) -> Member:
+        return TreeSum.of(
+            [
+                Summand(tree.shape, tree.values * weight, output)
+                for trees, weight in zip(rounds, weights, strict=True)
+                for output, tree in enumerate(trees)
+            ]
+        )
 
     def _route(self, features: Features) -> Ints:
-        leaves, routes, trail = np.empty(len(features), np.int32), _routes([self]), Trail.for_rows(len(features))
+        leaves, routes = np.empty(len(features), np.int32), Routes.of([self.shape], [len(self.values)], [0])
         for rows, codes in self.shape.binning.code_windows(features):
-            find_leaves(routes, codes, trail, leaves[rows])
+            find_leaves(routes, needs_walk(routes), codes, Trail.for_rows(len(features)), leaves[rows])
         return leaves
-
-
-@frozen(eq=False)
-class TreeSum(Member):
-    """The sum of many trees, with one kernel call for each run of trees that share their bins."""
-
-    runs: list[tuple[Binning, Routes, Floats]]
-
-    def predict(self, features: Features) -> Floats:
-        total = np.zeros((len(features), self.runs[0][2].shape[1]))
-        for binning, routes, values in self.runs:
-            for rows, codes in binning.code_windows(features):
-                add_trees(routes, values, codes, Trail.for_rows(len(total)), total[rows])
-        return total
-
-    def add_to(self, total: Floats, features: Features, weight: float, workers: Workers) -> None:
-        total += self.predict(features) if weight == 1 else weight * self.predict(features)
-
-
-def _routing_key(shape: Shape) -> tuple[Binning, int, int]:
-    return shape.binning, shape.planes.shape[1], id(shape.centres)
-
-
-def _routes(trees: Sequence[Tree]) -> Routes:
-    first, shapes = trees[0].shape, [tree.shape for tree in trees]
-    return Routes(
-        np.concatenate([shape.splits for shape in shapes]),
-        np.concatenate([shape.level_sets.reshape(-1, SET_BYTES) for shape in shapes]),
-        np.concatenate([shape.planes for shape in shapes]),
-        np.cumsum(
-            [(0, 0, 0), *((len(tree.shape.splits), len(tree.shape.level_sets), len(tree.values)) for tree in trees)],
-            axis=0,
-        ),
-        None if first.centres is None else read_only(first.centres),
-        first.binning.first_cell,
-    )
 
 
 def _constrained(shape: Shape, values: Floats, training: Training | None) -> Floats:

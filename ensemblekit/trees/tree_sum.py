@@ -1,0 +1,121 @@
+"""Many trees as one member."""
+
+from collections.abc import Sequence
+from itertools import groupby, pairwise
+from typing import NamedTuple, Self
+
+import numpy as np
+from attrs import frozen
+
+from ensemblekit.contracts import Features, Member, PluginError, Workers
+from ensemblekit.contracts.arrays import Array, Floats, Ints
+from ensemblekit.contracts.workers import blocks
+from ensemblekit.data.coder import Coder
+from ensemblekit.trees.finishing import COLUMN, RULE
+from ensemblekit.trees.prediction import Trail, add_trees, add_trees_by_row, needs_walk
+from ensemblekit.trees.routes import FIRST_SPLIT, Routes
+from ensemblekit.trees.routing import last_left_codes
+from ensemblekit.trees.shape import Shape
+
+FEW_ROWS = 24
+COPIED_SPLITS = 1 << 17
+CODES_PER_JOB, LEAST_ROWS_PER_JOB = 1 << 20, 512
+STEPS_PER_THREAD = 400_000  # a row at a split, or the like; fewer don't repay starting a thread
+
+
+class Summand(NamedTuple):
+    """A tree with its values weighted, and the first of the outputs that they are added to."""
+
+    shape: Shape
+    values: Floats
+    output: int
+
+
+@frozen(eq=False)
+class Grove:
+    """Trees that share their bins, laid out for one kernel call.
+
+    Attributes:
+        sole: For many outputs, the only one that is not zero in each row of `values`, or -1.
+        steps: Roughly, the work for one row.
+    """
+
+    coder: Coder
+    routes: Routes
+    walks: bool | None
+    values: Floats
+    sole: Ints | None
+    steps: int
+
+    @classmethod
+    def of(cls, summands: Sequence[Summand]) -> Self:
+        shapes, values, outputs = zip(*sorted(summands, key=lambda summand: summand.output), strict=True)
+        routes, joined = Routes.of(shapes, list(map(len, values)), outputs), np.concatenate(values)
+        coder, walks, sole = _narrow_or_share(shapes, routes), needs_walk(routes), None
+        if walks and joined.shape[1] > 3:
+            sole = np.where(np.count_nonzero(joined, axis=1) == 1, np.argmax(joined != 0, axis=1), -1).astype(np.int32)
+        steps = len(coder.columns) + len(shapes) * (16 if walks else 1)
+        return cls(coder, routes, walks, np.ascontiguousarray(joined), sole, steps)
+
+    def add_to(self, total: Floats, table: Array, workers: Workers) -> None:
+        def add_some(rows: slice) -> None:
+            some, trail = table if len(jobs) == 1 else table[rows], Trail.for_rows(rows.stop - rows.start)
+            for window, codes in self.coder.windows(self.coder.encode(some, workers.alone())):
+                part = np.ascontiguousarray(total[rows][window].T)
+                add_trees(self.routes, self.walks, self.values, self.sole, codes, trail, part)
+                total[rows][window] = part.T
+
+        n_shares = max(1, min(workers.n_threads, len(total) * self.steps // STEPS_PER_THREAD))
+        most = max(LEAST_ROWS_PER_JOB, CODES_PER_JOB // len(self.coder.columns)) if isinstance(table, np.ndarray) else len(total)
+        jobs = blocks(len(total), min(most, -(-len(total) // n_shares)))
+        (workers if n_shares > 1 else workers.alone()).map(add_some, jobs)
+
+
+@frozen(eq=False)
+class TreeSum(Member):
+    """The sum of many trees. Each output adds its trees in their order, whichever way a row takes."""
+
+    groves: tuple[Grove, ...]
+    n_outputs: int
+
+    @classmethod
+    def of(cls, summands: Sequence[Summand]) -> Self:
+        runs = groupby(summands, lambda own: (own.shape.binning, own.shape.planes.shape[1], id(own.shape.centres), own.values.shape[1]))
+        n_outputs = max(own.output + own.values.shape[1] for own in summands)
+        return cls(tuple(Grove.of(list(run)) for _, run in runs), n_outputs)
+
+    def predict(self, features: Features) -> Floats:
+        total = np.zeros((len(features), self.n_outputs))
+        self.add_to(total, features, 1.0, Workers())
+        return total
+
+    def add_to(self, total: Floats, features: Features, weight: float, workers: Workers) -> None:
+        table = features.values
+        if total.shape != (features.n_rows, self.n_outputs):
+            raise PluginError(f"Trees of {self.n_outputs} outputs can't be added to scores of shape {total.shape}.")
+        if weight != 1:
+            total += weight * self.predict(features)
+        elif len(total) > FEW_ROWS:
+            for grove in self.groves:
+                grove.add_to(total, table, workers)
+        else:
+            for grove in self.groves:
+                splits, starts, level_sets, oblique = grove.routes
+                add_trees_by_row(splits, starts, level_sets, oblique, grove.values, grove.coder.encode_few(table), total)
+
+
+def _narrow_or_share(shapes: Sequence[Shape], routes: Routes) -> Coder:
+    """Rewrite the routes for a coder of only the columns and edges that they use, and return that.
+
+    A large forest uses nearly all of them anyway. It keeps its coder, and its splits are held only once.
+    """
+    splits, coder = routes.splits, shapes[0].binning.coder
+    is_full = len(splits) > COPIED_SPLITS and 2 * np.count_nonzero(np.bincount(splits[:, COLUMN].clip(0))) > coder.n_inputs
+    if is_full or routes.oblique:
+        for shape, (start, stop) in zip(shapes, pairwise(routes.starts[:, FIRST_SPLIT]), strict=True):
+            shape.splits = splits[start:stop]
+        return coder
+    codes = last_left_codes(splits[:, RULE])
+    coder, splits[:, COLUMN], new_codes = coder.narrowed(splits[:, COLUMN], codes)
+    splits[:, RULE] += 2 * (new_codes - codes)
+    return coder
