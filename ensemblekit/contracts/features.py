@@ -77,6 +77,8 @@ class Features:
 
         NaN is missing. A categorical column holds the number of each row's level.
         """
+        if "values" in self._store:
+            return self._store["values"]
         return self.derived("values", lambda: self._store["values"], lambda values, rows: values[rows])
 
     @property

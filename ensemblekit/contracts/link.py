@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 from attrs import field, frozen
-from scipy.special import expit, softmax
+from scipy.special import expit
 
 from ensemblekit.contracts.arrays import Floats
 from ensemblekit.contracts.validators import number, one_of
@@ -30,19 +30,24 @@ class Link:
     def __call__(self, scores: Floats) -> Floats:
         result = scores if self.scale == 1 else scores * self.scale
         match self.function:
+            case "softmax" if result.shape[1] == 1:
+                result = expit(result.dot(_BOTH_SIGNS))
+            case "softmax":
+                result = np.exp(result - np.maximum.reduce(result, 1, keepdims=True))
+                result /= np.add.reduce(result, 1, keepdims=True)
             case "exp":
                 columns = slice(None) if self.columns is None else list(self.columns)
                 result = result.copy()
                 result[:, columns] = np.exp(np.minimum(result[:, columns], 700))
-            case "softmax":
-                result = expit(result * _BOTH_SIGNS) if result.shape[1] == 1 else softmax(result, axis=1)
             case "share":
                 result = np.maximum(result, 0.0)
-                result[result.sum(axis=1) == 0] = 1
-                result /= result.sum(axis=1, keepdims=True)
+                totals = np.add.reduce(result, 1, keepdims=True)
+                if np.count_nonzero(totals) < len(totals):
+                    result, totals = np.where(totals, result, 1), np.where(totals, totals, result.shape[1])
+                result /= totals
             case "sort":
                 result = np.sort(result, axis=1)
         return result
 
 
-_BOTH_SIGNS = np.array([-1.0, 1.0])
+_BOTH_SIGNS = np.array([[-1.0, 1.0]])

@@ -114,3 +114,6 @@ class Workers:
         finally:
             for job in pending:
                 job.cancel()
+
+
+ALONE = Workers()  # one thread, which nothing cancels

@@ -8,11 +8,12 @@ import numpy as np
 from attrs import frozen
 
 from ensemblekit.contracts import DataError, Floats
-from ensemblekit.data.raw import Levels, Numbers, Raw, as_levels, as_numbers
+from ensemblekit.data.raw import NUMBER_TYPES, Levels, Numbers, Raw, as_levels, as_numbers
 
 LOOKS_NUMERIC = re.compile(r"\s*[-+(]?[$€£]?\s?[-+]?(\d[\d.,' ]*|[.,]\d+)([eE][-+]?\d+)?\s?[%$€£]?\)?\s*")
 LARGE_BATCH = 100  # rows; in fewer, unseen levels may be chance
 COMMON_ROWS = 20
+EXACT_INTEGERS = 2**53  # a larger level may have been rounded with its row
 RARE_SHARE = 0.2  # if more of the training rows had a level to themselves, new levels are to be expected
 
 
@@ -79,10 +80,15 @@ class Column:
         return bool(np.bincount(levels.codes[is_lost]).max(initial=0) >= COMMON_ROWS)
 
     def encode_plain(self, value: Any) -> float | None:
-        """`encode` for a single number or known level, without arrays; None for anything else."""
-        if self.kind == "numbers":
-            return float(value) if type(value) in (float, int) else None
-        return self._numbers.get(value) if type(value) is str else None
+        """`encode` for a single number, known level or None, without arrays; None for anything else."""
+        kind = type(value)
+        if kind is str:
+            return self._numbers.get(value)
+        if kind not in NUMBER_TYPES:
+            return np.nan if value is None else None
+        if self.kind == "numbers" or value != value:
+            return float(value)
+        return self._numbers.get(value) if abs(float(value)) < EXACT_INTEGERS else None
 
     def _level_numbers(self, raw: Levels, refuse_unknown: bool) -> Floats:
         numbers = [self._numbers.get(level) for level in raw.levels]

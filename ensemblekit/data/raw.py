@@ -13,6 +13,7 @@ from ensemblekit.contracts.errors import DataTypeError
 Unit = Literal["numbers", "dates", "dates with a time zone", "durations", "times of day"]
 EPOCH = dt.datetime(1970, 1, 1)
 MICROSECOND = dt.timedelta(microseconds=1)
+NUMBER_TYPES = frozenset({float, int, bool, np.float64, np.float32, np.int64, np.int32, np.int16, np.int8, np.bool_})
 
 
 class Numbers(NamedTuple):

@@ -1,19 +1,24 @@
 """The columns that a model was trained on, and reading any table as those columns."""
 
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from attrs import frozen
 from scipy.sparse import issparse
 
-from ensemblekit.contracts import Array, DataError, Features, Floats, Ints
+from ensemblekit.contracts import Array, DataError, Features, Floats, Ints, Workers
+from ensemblekit.contracts.workers import ALONE
 from ensemblekit.data.columns import Column
 from ensemblekit.data.sources import Source
 from ensemblekit.kernels import read_only
 
 MAX_ROWS, MAX_COLUMNS = 2**30, 2**24
+ROWS_FOR_THREADS = 30_000  # with fewer, reading a column is mostly Python, which threads can't share
+
+Result = TypeVar("Result")
 
 
 @frozen(eq=False)
@@ -33,7 +38,13 @@ class Schema:
 
     @classmethod
     def learn(
-        cls, source: Source, categorical: Any, offset: Any, rows: Ints | None, weight: Floats | None
+        cls,
+        source: Source,
+        categorical: Any,
+        offset: Any,
+        rows: Ints | None,
+        weight: Floats | None,
+        workers: Workers = ALONE,
     ) -> tuple["Schema", Features]:
         """The schema and the features of the training data. Only `rows` count, if they are given."""
         _check_size(source)
@@ -43,11 +54,15 @@ class Schema:
         elif issparse(source.matrix):
             raise DataError("A sparse matrix can't have categorical_features. Pass a dataframe, or one-hot columns.")
         else:
-            columns, values = [], np.empty((source.n_rows, source.n_columns), order="F")
-            for index in range(source.n_columns):
+            values = np.empty((source.n_rows, source.n_columns), order="F")
+
+            def learn_one(index: int) -> Column:
                 raw = source.column(index)
-                columns.append(Column.learn(source.name(index), raw, index in declared, kept))
-                values[:, index] = columns[-1].encode(raw)
+                column = Column.learn(source.name(index), raw, index in declared, kept)
+                values[:, index] = column.encode(raw)
+                return column
+
+            columns = _for_each_column(learn_one, values, workers)
         frame = source.frame("")
         offset = None if offset is None else _position(offset, source, "offset")
         schema = cls(
@@ -56,22 +71,28 @@ class Schema:
         return schema, schema._features(values, source, rows, weight)
 
     def read(
-        self, source: Source, model: str, refuse_unknown: bool, rows: Ints | None = None, weight: Floats | None = None
+        self,
+        source: Source,
+        model: str,
+        refuse_unknown: bool,
+        rows: Ints | None = None,
+        weight: Floats | None = None,
+        workers: Workers = ALONE,
     ) -> Features:
         """Any table with the same columns, as features."""
         positions = self._positions(source, model)
-        if source.matrix is not None and self._is_plain:
+        if source.n_rows == 1 and (source.names or not self._is_plain) and (record := source.first_row()):
+            values = self._read_record(record, source, positions, refuse_unknown)
+        elif self._is_plain and source.matrix is not None:
             values = source.matrix if positions is None else source.matrix[:, positions]
         else:
             values = np.empty((source.n_rows, len(self.columns)), order="F")
-            record = source.first_row() if source.n_rows == 1 else None
-            for index, (column, position) in enumerate(
-                zip(self.columns, positions or range(len(self.columns)), strict=True)
-            ):
-                if record and (plain := column.encode_plain(record[position])) is not None:
-                    values[0, index] = plain
-                else:
-                    values[:, index] = column.encode(source.column(position), refuse_unknown)
+
+            def read_one(index: int) -> None:
+                raw = source.column(positions[index] if positions else index)
+                values[:, index] = self.columns[index].encode(raw, refuse_unknown)
+
+            _for_each_column(read_one, values, workers)
         return self._features(values, source, rows, weight)
 
     def check_learnable(self, source: Source, model: str, categorical: Any, offset: Any) -> None:
@@ -123,23 +144,31 @@ class Schema:
             raise DataError(f"X lacks {len(missing)} of the training columns: {', '.join(map(repr, missing[:10]))}.")
         return [found[name] for name in self.names]
 
+    def _read_record(self, record: Sequence[Any], source: Source, positions: list[int] | None, refuse: bool) -> Floats:
+        own = record if positions is None else [record[position] for position in positions]
+        numbers = list(map(Column.encode_plain, self.columns, own))
+        while None in numbers:
+            index = numbers.index(None)
+            numbers[index] = self.columns[index].encode(
+                source.column(positions[index] if positions else index), refuse
+            )[0]
+        return np.array([numbers], float)
+
     def _features(self, values: Any, source: Source, rows: Ints | None, weight: Floats | None) -> Features:
         values = values if rows is None else values[rows]
         return Features(
-            values if issparse(values) else read_only(values),
+            read_only(values) if isinstance(values, np.ndarray) else values,
             self.n_levels,
             self.names,
             is_time=self._is_time,
             weight=weight,
-            offset=self._offset_values(values),
+            offset=None if self.offset is None else self._offset_values(values, self.offset),
             row_numbers=rows,
             source=partial(self._frame, source) if self.backend else None,
         )
 
-    def _offset_values(self, values: Any) -> Floats | None:
-        if self.offset is None:
-            return None
-        offset, column = values[:, [self.offset]], self.columns[self.offset]
+    def _offset_values(self, values: Any, index: int) -> Floats:
+        offset, column = values[:, [index]], self.columns[index]
         offset = np.array(offset.toarray() if issparse(offset) else offset, float)[:, 0]
         if column.kind != "numbers":
             raise DataError(f"The offset column {column.name!r} must hold numbers, not {column.kind}.")
@@ -155,6 +184,10 @@ class Schema:
         positions = {name: position for position, name in enumerate(frame.columns)}
         names = self.names if columns is None else [self.names[index] for index in columns]
         return frame[:, [positions[name] for name in names]][rows].to_native()
+
+
+def _for_each_column(work: Callable[[int], Result], values: Floats, workers: Workers) -> list[Result]:
+    return (workers if len(values) >= ROWS_FOR_THREADS else ALONE).map(work, range(values.shape[1]))
 
 
 def _check_size(source: Source) -> None:

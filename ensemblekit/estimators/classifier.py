@@ -33,8 +33,7 @@ class BaseClassifier(ClassifierMixin, BaseEnsemble):
 
     def predict_proba(self, X: Any) -> Floats:
         """(rows, classes), in the order of `classes_`."""
-        scores = self._scores(X)
-        return self.ensemble_.link(scores)
+        return self._scores(X, linked=True)
 
     def predict_log_proba(self, X: Any) -> Floats:
         """The logarithm of `predict_proba`."""

@@ -8,12 +8,14 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from ensemblekit.contracts import Array, Features, Floats, Member, RecipeError, Workers
+from ensemblekit.contracts.workers import ALONE
 from ensemblekit.data.schema import Schema
 from ensemblekit.data.sources import read_table
 from ensemblekit.estimators.common import Common
 from ensemblekit.estimators.inputs import thread_count
 from ensemblekit.orchestration import Ensemble, Recipe
-from ensemblekit.orchestration.ensemble import ROWS_PER_BLOCK
+
+ROWS_FOR_THREADS = 128
 
 
 class FittedEnsemble(Common, BaseEstimator):
@@ -69,7 +71,7 @@ class FittedEnsemble(Common, BaseEstimator):
         return self._fitted().ensemble_.stop_reason
 
     def __sklearn_is_fitted__(self) -> bool:
-        return "ensemble_" in vars(self)
+        return "ensemble_" in self.__dict__
 
     def _fitted(self) -> Self:
         if not self.__sklearn_is_fitted__():
@@ -79,12 +81,14 @@ class FittedEnsemble(Common, BaseEstimator):
     def _features(self, X: Any) -> Features:
         return self._fitted().schema_.read(read_table(X), type(self).__name__, self.on_unknown == "error")
 
-    def _scores(self, X: Any) -> Floats:
-        features = self._features(X)
-        if len(features) <= ROWS_PER_BLOCK:
-            return self.ensemble_.scores(features)
+    def _scores(self, X: Any, linked: bool = False) -> Floats:
+        """The ensemble's scores, or its predictions if they are `linked`."""
+        ensemble, source = self._fitted().ensemble_, read_table(X)
+        link, name, refuse_unknown = ensemble.link if linked else None, type(self).__name__, self.on_unknown == "error"
+        if source.n_rows < ROWS_FOR_THREADS:
+            return ensemble.scores(self.schema_.read(source, name, refuse_unknown), ALONE, link)
         with Workers(thread_count(self.n_jobs)) as workers:
-            return self.ensemble_.scores(features, workers)
+            return ensemble.scores(self.schema_.read(source, name, refuse_unknown, workers=workers), workers, link)
 
     def _staged_scores(self, X: Any) -> Iterator[Floats]:
         features = self._features(X)

@@ -34,8 +34,7 @@ class BaseRegressor(RegressorMixin, BaseEnsemble):
 
     def predict(self, X: Any) -> Floats:
         """(rows,); or (rows, outputs) for several targets, or for a loss with several scores."""
-        scores = self._scores(X)
-        return _flat(self.ensemble_.link(scores))
+        return _flat(self._scores(X, linked=True))
 
     def staged_predict(self, X: Any) -> Iterator[Floats]:
         """`predict` after each member."""
@@ -56,7 +55,7 @@ class BaseRegressor(RegressorMixin, BaseEnsemble):
                 "to. Pass X_val "
                 "and y_val to fit, set early_stopping=True or oob_score=True, or call calibrate(X, y)."
             )
-        centre, margins = self.ensemble_.link(self._scores(X)), calibration.margins(coverage)
+        centre, margins = self._scores(X, linked=True), calibration.margins(coverage)
         bounds = np.stack([centre - margins, centre + margins], axis=-1)
         return _flat(np.maximum(bounds, 0) if self.ensemble_.link.function == "exp" else bounds)
 

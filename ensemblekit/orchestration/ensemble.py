@@ -9,9 +9,9 @@ import numpy as np
 from attrs import evolve, field, frozen
 
 from ensemblekit.contracts import Combiner, Features, Floats, Formula, Link, Member, PluginError, Term, Workers
-from ensemblekit.contracts.workers import blocks
+from ensemblekit.contracts.workers import ALONE, blocks
 
-ROWS_PER_BLOCK = 4160  # not a power of two, which would put every column of a block in the same cache sets
+ROWS_PER_BLOCK = 4160  # an odd number of cache lines: a power of two would put all its columns in the same cache sets
 OUTPUTS_PER_BLOCK = 1 << 23  # for combiners that see all members at once
 
 
@@ -43,19 +43,25 @@ class Ensemble(Member):
     restart: int = 0
     seed: int = 0
 
-    def predict(self, features: Features) -> Floats:
-        return self.link(self.scores(features))
+    def predict(self, features: Features, workers: Workers = ALONE) -> Floats:
+        return self.scores(features, workers, self.link)
 
-    def scores(self, features: Features, workers: Workers | None = None) -> Floats:
-        """(rows, scores), before the link."""
-        size = ROWS_PER_BLOCK if self.is_sum else max(1, OUTPUTS_PER_BLOCK // (len(self.members) * len(self.start) + 1))
-        if len(features) <= size:
-            return self._score_block(features)
-        self._summands  # noqa: B018  (built once, before the threads would each build it)
-        parts = (workers or Workers()).map(
-            lambda rows: self._score_block(features.take(rows)), blocks(len(features), size)
-        )
-        return np.concatenate(parts)
+    def scores(self, features: Features, workers: Workers = ALONE, link: Link | None = None) -> Floats:
+        """(rows, scores), before the link unless one is given."""
+        if features.n_rows > self._rows_per_block:
+            return self._by_block(features, workers, link)
+        summands = self._summands
+        if summands is not None:
+            total = np.zeros((features.n_rows, len(self.start)))
+            for member, weight in summands:
+                member.add_to(total, features, weight, workers)
+            if self._divisor != 1 and summands:
+                total /= self._divisor
+        else:
+            outputs = np.stack([member.outputs(features, len(self.start)) for member in self.members])
+            total = self.from_outputs(outputs, self.weights)
+        scores = self.with_start(total, features)
+        return scores if link is None else link(scores)
 
     def staged_scores(self, features: Features) -> Iterator[Floats]:
         """The scores after each member."""
@@ -103,27 +109,33 @@ class Ensemble(Member):
         return combined
 
     def with_start(self, combined: Floats, features: Features) -> Floats:
-        scores = combined + self.start
+        scores = combined + self._start_row
         return scores + features.offset[:, None] if self.has_offset and features.offset is not None else scores
 
-    def _score_block(self, features: Features) -> Floats:
-        total = np.zeros((len(features), len(self.start)))
-        if self.members and self.is_sum:
-            for member, weight in self._summands:
-                member.add_to(total, features, weight, _ALONE)
-            total /= self._divisor
-        elif self.members:
-            outputs = np.stack([member.outputs(features, len(self.start)) for member in self.members])
-            total = self.from_outputs(outputs, self.weights)
-        return self.with_start(total, features)
+    def _by_block(self, features: Features, workers: Workers, link: Link | None) -> Floats:
+        """Equal blocks, which don't depend on the threads. If they are too few to go round, members may share each."""
+        n_blocks = 1 << ((len(features) - 1) // self._rows_per_block).bit_length()
+        size = min(-(-len(features) // (64 * n_blocks)) * 64 | 64, self._rows_per_block)
+        outer, inner = (workers, ALONE) if n_blocks >= workers.n_threads else (ALONE, workers)
+        self._summands  # noqa: B018  (built once, before the threads would each build it)
+        parts = outer.map(lambda rows: self.scores(features.take(rows), inner, link), blocks(len(features), size))
+        return np.concatenate(parts)
 
     @cached_property
-    def _summands(self) -> list[tuple[Member, float]]:
-        ballots = [self.combiner.ballot(member, len(self.start)) for member in self.members if self.is_sum]
-        return bundled(ballots, self.weights[: len(ballots)])
+    def _rows_per_block(self) -> int:
+        return ROWS_PER_BLOCK if self.is_sum else max(1, OUTPUTS_PER_BLOCK // (len(self.members) * len(self.start) + 1))
 
+    @cached_property
+    def _start_row(self) -> Floats:
+        """NumPy adds arrays of one shape in half the time, which counts for a single row."""
+        return self.start[None]
 
-_ALONE = Workers()
+    @cached_property
+    def _summands(self) -> list[tuple[Member, float]] | None:
+        """None if the combiner has to see each member's outputs."""
+        if self.members and not self.is_sum:
+            return None
+        return bundled([self.combiner.ballot(member, len(self.start)) for member in self.members], self.weights)
 
 
 def bundled(members: Sequence[Member], weights: Floats) -> list[tuple[Member, float]]:
@@ -149,7 +161,7 @@ class Tally:
         ensemble, n_scores = self.ensemble, self.total.shape[1]
         self.weights.append(weight)
         if ensemble.is_sum:
-            ensemble.combiner.ballot(member, n_scores).add_to(self.total, self.features, weight, _ALONE)
+            ensemble.combiner.ballot(member, n_scores).add_to(self.total, self.features, weight, ALONE)
             combined = ensemble.from_sum(self.total, np.sum(self.weights) or 1.0)
         else:
             self.outputs.append(member.outputs(self.features, n_scores))

@@ -66,7 +66,11 @@ class Grove:
                 total[rows][window] = part.T
 
         n_shares = max(1, min(workers.n_threads, len(total) * self.steps // STEPS_PER_THREAD))
-        most = max(LEAST_ROWS_PER_JOB, CODES_PER_JOB // len(self.coder.columns)) if isinstance(table, np.ndarray) else len(total)
+        most = (
+            max(LEAST_ROWS_PER_JOB, CODES_PER_JOB // len(self.coder.columns))
+            if isinstance(table, np.ndarray)
+            else len(total)
+        )
         jobs = blocks(len(total), min(most, -(-len(total) // n_shares)))
         (workers if n_shares > 1 else workers.alone()).map(add_some, jobs)
 
@@ -80,7 +84,10 @@ class TreeSum(Member):
 
     @classmethod
     def of(cls, summands: Sequence[Summand]) -> Self:
-        runs = groupby(summands, lambda own: (own.shape.binning, own.shape.planes.shape[1], id(own.shape.centres), own.values.shape[1]))
+        runs = groupby(
+            summands,
+            lambda own: (own.shape.binning, own.shape.planes.shape[1], id(own.shape.centres), own.values.shape[1]),
+        )
         n_outputs = max(own.output + own.values.shape[1] for own in summands)
         return cls(tuple(Grove.of(list(run)) for _, run in runs), n_outputs)
 
@@ -101,7 +108,9 @@ class TreeSum(Member):
         else:
             for grove in self.groves:
                 splits, starts, level_sets, oblique = grove.routes
-                add_trees_by_row(splits, starts, level_sets, oblique, grove.values, grove.coder.encode_few(table), total)
+                add_trees_by_row(
+                    splits, starts, level_sets, oblique, grove.values, grove.coder.encode_few(table), total
+                )
 
 
 def _narrow_or_share(shapes: Sequence[Shape], routes: Routes) -> Coder:
@@ -110,7 +119,9 @@ def _narrow_or_share(shapes: Sequence[Shape], routes: Routes) -> Coder:
     A large forest uses nearly all of them anyway. It keeps its coder, and its splits are held only once.
     """
     splits, coder = routes.splits, shapes[0].binning.coder
-    is_full = len(splits) > COPIED_SPLITS and 2 * np.count_nonzero(np.bincount(splits[:, COLUMN].clip(0))) > coder.n_inputs
+    is_full = (
+        len(splits) > COPIED_SPLITS and 2 * np.count_nonzero(np.bincount(splits[:, COLUMN].clip(0))) > coder.n_inputs
+    )
     if is_full or routes.oblique:
         for shape, (start, stop) in zip(shapes, pairwise(routes.starts[:, FIRST_SPLIT]), strict=True):
             shape.splits = splits[start:stop]

@@ -170,7 +170,9 @@ def for_peer(X, training):
 
 
 def batch_table(suite, options):
-    print(f"\n| {suite} | rows | ours, 1 thread | against the fastest | 2 threads | against the fastest | others, on 2 |")
+    print(
+        f"\n| {suite} | rows | ours, 1 thread | against the fastest | 2 threads | against the fastest | others, on 2 |"
+    )
     print("| --- " * 7 + "|")
     ratios = {threads: [] for threads in THREADS}
     for label, load, choose, forms in batches(options.data)[suite]:
@@ -184,7 +186,9 @@ def batch_table(suite, options):
             inputs = {name: X if name == US else contenders[name].convert(for_peer(X, problem.X)) for name in models}
             racing = list(models)
             for threads in reversed(THREADS):
-                calls = {name: partial(on_threads(name, models[name], method, threads), inputs[name]) for name in racing}
+                calls = {
+                    name: partial(on_threads(name, models[name], method, threads), inputs[name]) for name in racing
+                }
                 with threadpool_limits(threads):
                     times = race(calls, options.repeats)
                 ours = times.pop(US)

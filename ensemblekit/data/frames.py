@@ -1,0 +1,115 @@
+"""Reading dataframes."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from ensemblekit.data.raw import Levels, Numbers, Raw, as_numbers, read_array, read_objects, without_missing
+from ensemblekit.data.source import Source, as_floats, refuse_repeated_names
+
+FLOAT_SCHEMAS = {nw.Float32()}, {nw.Float64()}
+
+
+class FrameSource(Source):
+    """Any dataframe that narwhals reads."""
+
+    def __init__(self, frame: "nw.DataFrame[Any]") -> None:
+        self._frame, self.names = frame, tuple(frame.columns)
+        self.n_rows, self.n_columns = frame.shape
+
+    @cached_property
+    def matrix(self) -> Any:
+        is_plain = self._frame.implementation.is_polars() and set(self._frame.schema.values()) in FLOAT_SCHEMAS
+        return self._frame.to_numpy() if is_plain else None
+
+    def frame(self, backend: str) -> "nw.DataFrame[Any]":
+        return self._frame
+
+    def first_row(self) -> Sequence[Any]:
+        return self._frame.row(0)
+
+    def column(self, index: int) -> Raw:
+        return read_series(self._frame.get_column(self.name(index)))
+
+
+def read_series(series: "nw.Series[Any]") -> Raw:
+    dtype = series.dtype
+    if dtype in (nw.String, nw.Categorical, nw.Enum):
+        return _text_levels(series)
+    if dtype.is_nested():
+        return read_objects(series.to_list(), series.name)
+    column = read_array(series.to_numpy(), series.name)
+    is_zoned = isinstance(dtype, nw.Datetime) and dtype.time_zone
+    return Numbers(column.values, "dates with a time zone") if is_zoned and isinstance(column, Numbers) else column
+
+
+def _text_levels(series: "nw.Series[Any]") -> Levels:
+    is_declared = series.dtype != nw.String
+    is_ordered = is_declared and nw.is_ordered_categorical(series)
+    if series.implementation.is_pyarrow():  # narwhals would turn a dictionary's numbers into text
+        encoded = series.to_native().dictionary_encode().unify_dictionaries().combine_chunks()
+        codes, levels = encoded.indices.cast("int64").fill_null(-1).to_numpy(), encoded.dictionary.to_pylist()
+    elif series.implementation.is_polars():
+        levels = (series.cat.get_categories() if is_ordered else series.unique().drop_nulls()).to_list()
+        numbers = series.cast(nw.Enum(levels)).to_native().to_physical()
+        codes = nw.from_native(numbers, series_only=True).cast(nw.Int64).fill_null(-1).to_numpy()
+    else:
+        text = series.cast(nw.String)
+        levels = (series.cat.get_categories() if is_ordered else text.drop_nulls().unique()).to_list()
+        numbers = (
+            text.replace_strict(levels, list(range(len(levels))), return_dtype=nw.Int64)
+            if levels
+            else text.cast(nw.Int64)
+        )
+        codes = numbers.fill_null(-1).to_numpy()
+    return without_missing(Levels(codes, levels, is_declared, is_ordered))
+
+
+class PandasSource(Source):
+    """pandas directly: its names need not be text, its columns may hold any object, and this is much quicker."""
+
+    def __init__(self, frame: Any) -> None:
+        self._frame, self.names = frame, tuple(frame.columns.tolist())
+        self.n_rows, self.n_columns = frame.shape
+        refuse_repeated_names(self.names)
+
+    @cached_property
+    def matrix(self) -> Any:
+        is_plain = all(
+            isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in set(self._frame.dtypes.tolist())
+        )
+        return as_floats(self._frame.to_numpy()) if is_plain else None
+
+    def frame(self, backend: str) -> "nw.DataFrame[Any]":
+        frame: nw.DataFrame[Any] = nw.from_native(self._frame, eager_only=True)
+        return frame
+
+    def first_row(self) -> Sequence[Any] | None:
+        try:
+            return list(self._frame.iloc[0].tolist())
+        except ValueError:  # Arrow won't give a large integer the type of the floats beside it
+            return None
+
+    def column(self, index: int) -> Raw:
+        series = self._frame[self.name(index)]
+        dtype = series.dtype
+        if dtype.name == "category":
+            codes = series.array.codes.astype(np.intp)
+            return without_missing(Levels(codes, dtype.categories.tolist(), True, bool(dtype.ordered)))
+        if isinstance(dtype, np.dtype) and dtype.kind != "O":
+            return read_array(series.to_numpy(), series.name)
+        if dtype.kind in "fiub":
+            return Numbers(series.to_numpy(float, na_value=np.nan))
+        if getattr(dtype, "tz", None):
+            return Numbers(read_array(series.dt.tz_convert(None).to_numpy(), series.name)[0], "dates with a time zone")  # type: ignore[arg-type]
+        if dtype.name.startswith("period"):
+            return read_array(series.dt.to_timestamp().to_numpy(), series.name)
+        try:
+            codes, levels = series.factorize()
+        except (TypeError, NotImplementedError):  # unhashable values; the general reader says so
+            return read_objects(series.tolist(), series.name)
+        column = without_missing(Levels(codes, levels.tolist()))
+        return as_numbers(column) or column
