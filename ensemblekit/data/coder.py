@@ -46,29 +46,22 @@ class Coder:
         """Each column's code for the value 0."""
         return self._stored_codes(np.zeros(len(self.columns)), np.arange(len(self.columns), dtype=np.int32))
 
-    def encode(self, values: Any, workers: Workers) -> Any:
-        """(columns, rows), or for very sparse values a CSR array of (rows, columns)."""
-        self._check_width(values)
+    def encode(self, values: Any, workers: Workers, spare_rows: int = 0) -> Any:
+        """(columns, rows + spare rows), or for very sparse values a CSR array of (rows, columns)."""
+        if values.shape[1] != self.n_inputs:
+            raise DataError(f"These trees were fitted to {self.n_inputs} columns, and were given {values.shape[1]}.")
         n_rows, n_columns = values.shape[0], len(self.columns)
         if issparse(values) and values.nnz < DENSE_ENOUGH * n_rows * self.n_inputs:
             values = values if n_columns == self.n_inputs else values[:, self.columns]
             stored = self._stored_codes(values.data, values.indices)
             return csr_array((stored, values.indices, values.indptr), values.shape)
-        codes = np.empty((n_columns, n_rows), self.dtype)
+        codes = np.empty((n_columns, n_rows + spare_rows), self.dtype)
 
         def encode_some(rows: slice) -> None:
             some = read_only(values[rows].toarray() if issparse(values) else values[rows])
-            encode_rows(some, *self._ladder(some), codes, rows.start)
+            encode_rows(some, *self.ladder(some), codes, rows.start)
 
         workers.map(encode_some, blocks(n_rows, max(TILE, VALUES_PER_JOB // self.n_inputs)))
-        return codes
-
-    def encode_few(self, values: Any) -> Array:
-        """Dense codes for a few rows, with the least delay."""
-        self._check_width(values)
-        values = values if isinstance(values, np.ndarray) else read_only(values.toarray())
-        codes, (keys, guide) = np.empty((len(self.columns), len(values)), self.dtype), self._ladder(values)
-        encode_rows(values, keys, guide, codes, 0)
         return codes
 
     def windows(self, codes: Any) -> Iterator[tuple[slice, Array]]:
@@ -101,22 +94,19 @@ class Coder:
         new_codes = np.where(self.is_categorical[columns], codes, before[first + n_below] - before[first] + (codes > 0))
         return coder, np.cumsum(is_used)[columns] - 1, new_codes
 
-    def _check_width(self, values: Any) -> None:
-        if values.shape[1] != self.n_inputs:
-            raise DataError(f"These trees were fitted to {self.n_inputs} columns, and were given {values.shape[1]}.")
-
     def _stored_codes(self, values: Array, columns: Ints) -> Array:
         codes = np.empty(len(values), self.dtype)
-        encode_stored(read_only(values), read_only(columns), *self._ladder(values), codes)
+        encode_stored(read_only(values), read_only(columns), *self.ladder(values), codes)
         return codes
 
-    def _ladder(self, values: Array) -> tuple[Array, Ints]:
+    def ladder(self, values: Array) -> tuple[Array, Ints]:
+        """The keys and the guide that `coding` describes, for values of this type."""
         if values.itemsize not in self._ladders:
             self._ladders[values.itemsize] = self._build_ladder(values.dtype)
         return self._ladders[values.itemsize]
 
     def _build_ladder(self, dtype: Any) -> tuple[Array, Ints]:
-        """The keys and the guide that `coding` describes. Keys have the values' type, and none is rounded down."""
+        """A bin's floor is the first number of this type above the edge, so that no comparison rounds."""
         sizes = np.diff(self.starts)
         with np.errstate(over="ignore", under="ignore"):
             floors = self.table.astype(dtype)

@@ -41,13 +41,7 @@ def encode_rows(values: Array, keys: Array, guide: Ints, codes: Array, first_row
 def encode_stored(values: Array, columns: Ints, keys: Array, guide: Ints, codes: Array) -> None:
     """The codes of a sparse matrix's values. `columns` are rows of `guide`."""
     for i in range(len(codes)):
-        own, code = guide[u(columns[i])], 0
-        if own[N_LEVELS]:
-            code = _level_code(keys, own[RUNGS], own[N_LEVELS], values[i])
-        else:
-            for rung in range(own[TOP], -1, -1):
-                code = _down_a_rung(keys, own[RUNGS + rung], code, values[i])
-        codes[i] = code
+        codes[i] = code_of(keys, guide[u(columns[i])], values[i])
 
 
 @kernel
@@ -56,6 +50,17 @@ def write_stored(row_starts: Ints, columns: Ints, codes: Array, is_by_column: bo
     for row in range(len(row_starts) - 1):
         for at in range(row_starts[row], row_starts[row + 1]):
             window[u(columns[u(at)]), row] = codes[u(columns[u(at)] if is_by_column else at)]
+
+
+@inlined
+def code_of(keys: Array, guide: Ints, value: float) -> int:
+    """For one value, given its column's row of the guide."""
+    if guide[N_LEVELS]:
+        return _level_code(keys, guide[RUNGS], guide[N_LEVELS], value)
+    code = 0
+    for rung in range(guide[TOP], -1, -1):
+        code = _down_a_rung(keys, guide[u(RUNGS + rung)], code, value)
+    return code
 
 
 @inlined

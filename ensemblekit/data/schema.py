@@ -12,7 +12,7 @@ from scipy.sparse import issparse
 from ensemblekit.contracts import Array, DataError, Features, Floats, Ints, Workers
 from ensemblekit.contracts.workers import ALONE
 from ensemblekit.data.columns import Column
-from ensemblekit.data.sources import Source
+from ensemblekit.data.source import FLOATS, Source
 from ensemblekit.kernels import read_only
 
 MAX_ROWS, MAX_COLUMNS = 2**30, 2**24
@@ -95,6 +95,12 @@ class Schema:
             _for_each_column(read_one, values, workers)
         return self._features(values, source, rows, weight)
 
+    def as_it_is(self, X: Any) -> Features | None:
+        """A shortcut past `read`, for one row of floats that it would leave unchanged."""
+        if type(X) is np.ndarray and X.shape == self._plain_row and X.dtype in FLOATS:
+            return Features(read_only(X), self.n_levels, self.names, is_time=self._is_time)
+        return None
+
     def check_learnable(self, source: Source, model: str, categorical: Any, offset: Any) -> None:
         """Raise if further training on this table would silently miss something, since the columns stay as they are."""
         positions = self._positions(source, model) or range(len(self.columns))
@@ -127,6 +133,10 @@ class Schema:
     @cached_property
     def _is_plain(self) -> bool:
         return all(column.kind == "numbers" for column in self.columns)
+
+    @cached_property
+    def _plain_row(self) -> tuple[int, int] | None:
+        return (1, len(self.columns)) if self._is_plain and self.offset is None and not self.backend else None
 
     def _positions(self, source: Source, model: str) -> list[int] | None:
         """Where each of our columns is in the source; None if they are in place."""

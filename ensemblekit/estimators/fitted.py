@@ -83,8 +83,11 @@ class FittedEnsemble(Common, BaseEstimator):
 
     def _scores(self, X: Any, linked: bool = False) -> Floats:
         """The ensemble's scores, or its predictions if they are `linked`."""
-        ensemble, source = self._fitted().ensemble_, read_table(X)
-        link, name, refuse_unknown = ensemble.link if linked else None, type(self).__name__, self.on_unknown == "error"
+        ensemble = self._fitted().ensemble_
+        link, row = ensemble.link if linked else None, self.schema_.as_it_is(X)
+        if row is not None:
+            return ensemble.scores(row, ALONE, link)
+        source, name, refuse_unknown = read_table(X), type(self).__name__, self.on_unknown == "error"
         if source.n_rows < ROWS_FOR_THREADS:
             return ensemble.scores(self.schema_.read(source, name, refuse_unknown), ALONE, link)
         with Workers(thread_count(self.n_jobs)) as workers:

@@ -280,16 +280,6 @@ def choose(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
     return kind(types.boolean, kind, kind), generate
 
 
-@intrinsic(prefer_literal=True)
-def stack_ints(_: Any, size: Any) -> Any:
-    """Room for a constant number of int32, valid until the calling function returns. No bounds are checked."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return cgutils.alloca_once(builder, INT32, size.literal_value)
-
-    return types.CPointer(types.int32)(size), generate
-
-
 @intrinsic
 def prefetch(_: Any, array: Any, at: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:

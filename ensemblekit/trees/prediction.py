@@ -10,8 +10,9 @@ import numpy as np
 from numba import int8, uint8
 
 from ensemblekit.contracts.arrays import Array, Floats, Ints
+from ensemblekit.data.coding import SOURCE, code_of
 from ensemblekit.kernels import inlined, kernel, u
-from ensemblekit.kernels.intrinsics import bytes_equal_to, choose, count_bits, lowest_bit, stack_ints
+from ensemblekit.kernels.intrinsics import bytes_equal_to, choose, count_bits, lowest_bit
 from ensemblekit.trees.finishing import COLUMN, LEFT, RIGHT, RULE
 from ensemblekit.trees.routes import FIRST_OUTPUT, FIRST_SET, FIRST_SPLIT, FIRST_VALUE, Routes, child_of
 from ensemblekit.trees.routing import OBLIQUE, is_above, is_in_set
@@ -21,7 +22,7 @@ N_SLOTS = 256  # a sweep holds each row's place in a byte
 ALWAYS_SWEPT = 64  # a tree of fewer splits is swept whole
 SAMPLED_ROWS = 512  # in a larger one, a split is swept if enough of the block's first rows reach it
 SWEEP_ROWS, SWEEP_SHARE = 6, 1 / 100  # the cost of sweeping a split, in rows that could walk through it
-WALKERS, TREES_AT_ONCE = 1040, 128
+WALKERS = 1040
 
 
 class Trail(NamedTuple):
@@ -92,26 +93,38 @@ def add_trees(
 
 @kernel
 def add_trees_by_row(
-    splits: Ints, starts: Ints, level_sets: Array | None, oblique: Any, values: Floats, codes: Array, total: Floats
+    table: Array,
+    total: Floats,
+    scratch: Ints,
+    keys: Array,
+    guide: Ints,
+    splits: Ints,
+    starts: Ints,
+    level_sets: Array | None,
+    oblique: Any,
+    values: Floats,
 ) -> None:
-    """`add_trees` for a few rows, with `total` as (rows, outputs). Routes come apart, which is quicker to pass."""
-    nodes, moving = stack_ints(TREES_AT_ONCE), stack_ints(TREES_AT_ONCE)
+    """Code each row of `table` and add every tree's values to its row of `total`, in one call for the least delay.
+
+    Tuples are slow to pass, so the ladder and the routes come apart. `scratch` is (3, columns or trees).
+    """
+    codes, nodes, moving, n_trees = scratch.T, scratch[1], scratch[2], len(starts) - 1
     for row in range(len(total)):
-        for batch in range(0, len(starts) - 1, TREES_AT_ONCE):
-            own = starts[batch:]
-            n_moving = n_trees = min(TREES_AT_ONCE, len(own) - 1)
+        for column in range(len(guide)):
+            codes[column, 0] = code_of(keys, guide[column], table[row, u(guide[column, SOURCE])])
+        for tree in range(n_trees):
+            moving[tree], nodes[tree] = tree, ~0 + (starts[tree + 1, FIRST_SPLIT] > starts[tree, FIRST_SPLIT])
+        n_moving = n_trees
+        while n_moving:
+            n_moving = _keep_moving(moving, n_moving, nodes)
+            for k in range(n_moving):
+                at = u(moving[k])
+                first, first_set = starts[at, FIRST_SPLIT], starts[at, FIRST_SET]
+                nodes[at] = child_of(splits, level_sets, oblique, first, first_set, nodes[at], codes, 0)
+        for output in range(values.shape[1]):
             for tree in range(n_trees):
-                moving[tree], nodes[tree] = tree, ~0 + (own[tree + 1, FIRST_SPLIT] > own[tree, FIRST_SPLIT])
-            while n_moving:
-                n_moving = _keep_moving(moving, n_moving, nodes)
-                for k in range(n_moving):
-                    at = u(moving[k])
-                    first, first_set = own[at, FIRST_SPLIT], own[at, FIRST_SET]
-                    nodes[at] = child_of(splits, level_sets, oblique, first, first_set, nodes[at], codes, row)
-            for output in range(values.shape[1]):
-                for tree in range(n_trees):
-                    value = values[u(own[tree, FIRST_VALUE] + ~nodes[tree]), output]
-                    total[row, u(own[tree, FIRST_OUTPUT] + output)] += value
+                value = values[u(starts[tree, FIRST_VALUE] + ~nodes[tree]), output]
+                total[row, u(starts[tree, FIRST_OUTPUT] + output)] += value
 
 
 @kernel
@@ -158,7 +171,7 @@ def _sweep(
         if level_sets is not None and rule < 0:
             _sweep_set(level_sets, routes.starts[tree, FIRST_SET] + ~rule, column, size, here, new, slots)
             continue
-        for i in range(size):
+        for i in range(min(len(column), size + -size % 32)):  # spare rows are quicker than a remainder
             slots[i] = choose((slots[i] == here) & is_above(column, i, rule), new, slots[i])
     return n_slots, n_slots > n_splits
 

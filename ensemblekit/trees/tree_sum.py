@@ -1,23 +1,26 @@
 """Many trees as one member."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import groupby, pairwise
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from attrs import frozen
+from attrs import field, frozen
+from scipy.sparse import issparse
 
 from ensemblekit.contracts import Features, Member, PluginError, Workers
 from ensemblekit.contracts.arrays import Array, Floats, Ints
-from ensemblekit.contracts.workers import blocks
+from ensemblekit.contracts.workers import ALONE, blocks
 from ensemblekit.data.coder import Coder
+from ensemblekit.kernels import read_only
 from ensemblekit.trees.finishing import COLUMN, RULE
 from ensemblekit.trees.prediction import Trail, add_trees, add_trees_by_row, needs_walk
 from ensemblekit.trees.routes import FIRST_SPLIT, Routes
 from ensemblekit.trees.routing import last_left_codes
 from ensemblekit.trees.shape import Shape
 
-FEW_ROWS = 24
+FEW_ROWS, FEW_VALUES = 16, 1 << 17
 COPIED_SPLITS = 1 << 17
 CODES_PER_JOB, LEAST_ROWS_PER_JOB = 1 << 20, 512
 STEPS_PER_THREAD = 400_000  # a row at a split, or the like; fewer don't repay starting a thread
@@ -46,6 +49,7 @@ class Grove:
     values: Floats
     sole: Ints | None
     steps: int
+    _arguments: dict[int, tuple[Any, ...]] = field(factory=dict, init=False, repr=False)
 
     @classmethod
     def of(cls, summands: Sequence[Summand]) -> Self:
@@ -57,22 +61,34 @@ class Grove:
         steps = len(coder.columns) + len(shapes) * (16 if walks else 1)
         return cls(coder, routes, walks, np.ascontiguousarray(joined), sole, steps)
 
-    def add_to(self, total: Floats, table: Array, workers: Workers) -> None:
-        def add_some(rows: slice) -> None:
-            some, trail = table if len(jobs) == 1 else table[rows], Trail.for_rows(rows.stop - rows.start)
-            for window, codes in self.coder.windows(self.coder.encode(some, workers.alone())):
-                part = np.ascontiguousarray(total[rows][window].T)
-                add_trees(self.routes, self.walks, self.values, self.sole, codes, trail, part)
-                total[rows][window] = part.T
+    def add_few(self, total: Floats, table: Array) -> None:
+        arguments = self._arguments.get(table.itemsize)
+        if arguments is None:
+            arguments = self._arguments[table.itemsize] = (*self.coder.ladder(table), *self.routes, self.values)
+        add_trees_by_row(table, total, np.empty(self._scratch_shape, np.int32), *arguments)
 
-        n_shares = max(1, min(workers.n_threads, len(total) * self.steps // STEPS_PER_THREAD))
-        most = (
-            max(LEAST_ROWS_PER_JOB, CODES_PER_JOB // len(self.coder.columns))
-            if isinstance(table, np.ndarray)
-            else len(total)
-        )
-        jobs = blocks(len(total), min(most, -(-len(total) // n_shares)))
-        (workers if n_shares > 1 else workers.alone()).map(add_some, jobs)
+    def add_many(self, total: Floats, table: Any, workers: Workers) -> None:
+        n_rows = len(total)
+        n_shares = min(workers.n_threads, n_rows * self.steps // STEPS_PER_THREAD)
+        size = n_rows if issparse(table) else max(LEAST_ROWS_PER_JOB, CODES_PER_JOB // len(self.coder.columns)) | 64
+        if n_shares > 1:
+            size = min(size, -(-n_rows // n_shares))
+        if size >= n_rows:
+            self._add_block(total, table)
+        else:
+            team = workers if n_shares > 1 else ALONE
+            team.map(lambda rows: self._add_block(total[rows], table[rows]), blocks(n_rows, size))
+
+    def _add_block(self, total: Floats, table: Any) -> None:
+        trail = Trail.for_rows(len(total))
+        for rows, codes in self.coder.windows(self.coder.encode(table, ALONE, -len(total) % 32)):
+            by_output = np.ascontiguousarray(total[rows].T)
+            add_trees(self.routes, self.walks, self.values, self.sole, codes, trail, by_output)
+            total[rows] = by_output.T
+
+    @cached_property
+    def _scratch_shape(self) -> tuple[int, int]:
+        return 3, max(len(self.coder.columns), len(self.routes.starts))
 
 
 @frozen(eq=False)
@@ -93,24 +109,23 @@ class TreeSum(Member):
 
     def predict(self, features: Features) -> Floats:
         total = np.zeros((len(features), self.n_outputs))
-        self.add_to(total, features, 1.0, Workers())
+        self.add_to(total, features, 1.0, ALONE)
         return total
 
     def add_to(self, total: Floats, features: Features, weight: float, workers: Workers) -> None:
-        table = features.values
-        if total.shape != (features.n_rows, self.n_outputs):
+        table, n_rows = features.values, features.n_rows
+        if total.shape != (n_rows, self.n_outputs):
             raise PluginError(f"Trees of {self.n_outputs} outputs can't be added to scores of shape {total.shape}.")
         if weight != 1:
             total += weight * self.predict(features)
-        elif len(total) > FEW_ROWS:
-            for grove in self.groves:
-                grove.add_to(total, table, workers)
-        else:
-            for grove in self.groves:
-                splits, starts, level_sets, oblique = grove.routes
-                add_trees_by_row(
-                    splits, starts, level_sets, oblique, grove.values, grove.coder.encode_few(table), total
-                )
+            return
+        if type(table) is not np.ndarray and n_rows <= FEW_ROWS and n_rows * table.shape[1] <= FEW_VALUES:
+            table = read_only(table.toarray() if issparse(table) else table)
+        for grove in self.groves:
+            if n_rows <= FEW_ROWS and type(table) is np.ndarray and features.n_columns == grove.coder.n_inputs:
+                grove.add_few(total, table)
+            else:
+                grove.add_many(total, table, workers)
 
 
 def _narrow_or_share(shapes: Sequence[Shape], routes: Routes) -> Coder:
