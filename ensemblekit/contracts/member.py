@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from attrs import frozen
 
-from ensemblekit.contracts.arrays import Floats, Ints
+from ensemblekit.contracts.arrays import Array, Floats, Ints
 from ensemblekit.contracts.context import Context, Partition
 from ensemblekit.contracts.errors import NotTreesError, PluginError
 from ensemblekit.contracts.features import Features
@@ -39,6 +39,10 @@ class Member(ABC):
     def add_to(self, total: Floats, features: Features, weight: float, workers: Workers) -> None:
         """Add `weight` times the outputs to `total`, which is (rows, outputs)."""
         total += weight * self.outputs(features, total.shape[1])
+
+    def row_predictor(self) -> Callable[[Array], Floats] | None:
+        """`predict` as a function of one row's `Features.values`, for when making the features would take as long."""
+        return None
 
     def as_label(self, codes: Floats) -> "Member":
         """A member whose output is the row of `codes` for the class that this one scores highest."""

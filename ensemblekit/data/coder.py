@@ -35,7 +35,7 @@ class Coder:
     table: Floats
     starts: Ints
     is_categorical: Array
-    _ladders: dict[int, tuple[Array, Ints]] = field(factory=dict, init=False, repr=False)
+    _ladders: dict[Any, tuple[Array, Ints]] = field(factory=dict, init=False, repr=False)
 
     @cached_property
     def dtype(self) -> type:
@@ -48,8 +48,7 @@ class Coder:
 
     def encode(self, values: Any, workers: Workers, spare_rows: int = 0) -> Any:
         """(columns, rows + spare rows), or for very sparse values a CSR array of (rows, columns)."""
-        if values.shape[1] != self.n_inputs:
-            raise DataError(f"These trees were fitted to {self.n_inputs} columns, and were given {values.shape[1]}.")
+        self.check_width(values)
         n_rows, n_columns = values.shape[0], len(self.columns)
         if issparse(values) and values.nnz < DENSE_ENOUGH * n_rows * self.n_inputs:
             values = values if n_columns == self.n_inputs else values[:, self.columns]
@@ -94,6 +93,10 @@ class Coder:
         new_codes = np.where(self.is_categorical[columns], codes, before[first + n_below] - before[first] + (codes > 0))
         return coder, np.cumsum(is_used)[columns] - 1, new_codes
 
+    def check_width(self, values: Any) -> None:
+        if values.shape[1] != self.n_inputs:
+            raise DataError(f"These trees were fitted to {self.n_inputs} columns, and were given {values.shape[1]}.")
+
     def _stored_codes(self, values: Array, columns: Ints) -> Array:
         codes = np.empty(len(values), self.dtype)
         encode_stored(read_only(values), read_only(columns), *self.ladder(values), codes)
@@ -101,9 +104,9 @@ class Coder:
 
     def ladder(self, values: Array) -> tuple[Array, Ints]:
         """The keys and the guide that `coding` describes, for values of this type."""
-        if values.itemsize not in self._ladders:
-            self._ladders[values.itemsize] = self._build_ladder(values.dtype)
-        return self._ladders[values.itemsize]
+        if values.dtype not in self._ladders:
+            self._ladders[values.dtype] = self._build_ladder(np.result_type(values, np.float32))
+        return self._ladders[values.dtype]
 
     def _build_ladder(self, dtype: Any) -> tuple[Array, Ints]:
         """A bin's floor is the first number of this type above the edge, so that no comparison rounds."""

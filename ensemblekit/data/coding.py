@@ -1,17 +1,18 @@
 """Kernels that turn values into bin codes.
 
 A value's code is the number of its column's floors that it reaches; a floor is the lowest value of a bin. The floors
-form the lowest rung of a ladder, and each higher rung has every 16th key of the one below. So one comparison with 16
-keys leads down a rung. NaN ends each rung, and reaches no floor itself.
+form the lowest rung of a ladder, and each higher rung has every eighth key of the one below. So one comparison with
+eight keys leads down a rung. NaN ends each rung, and reaches no floor itself.
 """
 
 from ensemblekit.contracts.arrays import Array, Ints
 from ensemblekit.kernels import inlined, kernel, u
-from ensemblekit.kernels.intrinsics import count_reached
+from ensemblekit.kernels.intrinsics import count_reached, prefetch
 
 MISSING = 0
-FAN_BITS = 4
+FAN_BITS = 3
 TILE = 64  # rows coded at a time, so that they stay in cache while their columns are read
+AHEAD = 48  # values; the processor doesn't foresee reads that go along so many rows at once
 #: A row of a ladder's `guide`: the column of the values, its number of levels if it is categorical, its top rung,
 #: and where each rung starts in `keys`. A categorical column's only rung holds the code of each level.
 SOURCE, N_LEVELS, TOP, RUNGS = range(4)
@@ -19,11 +20,14 @@ SOURCE, N_LEVELS, TOP, RUNGS = range(4)
 
 @kernel
 def encode_rows(values: Array, keys: Array, guide: Ints, codes: Array, first_row: int) -> None:
+    row_step, column_step = values.strides[0] // values.itemsize, values.strides[1] // values.itemsize
     for start in range(0, len(values), TILE):
         size = min(TILE, len(values) - start)
         for column in range(len(guide)):
             own, out = guide[column], codes[column][first_row + start :]
             some, n_levels, top = values[start:, own[SOURCE]], own[N_LEVELS], own[TOP]
+            for i in range(column & 7, size, 8):
+                prefetch(values, (start + i) * row_step + own[SOURCE] * column_step + AHEAD)
             at = own[RUNGS + top]
             if n_levels:
                 for i in range(size):

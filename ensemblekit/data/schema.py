@@ -95,11 +95,9 @@ class Schema:
             _for_each_column(read_one, values, workers)
         return self._features(values, source, rows, weight)
 
-    def as_it_is(self, X: Any) -> Features | None:
-        """A shortcut past `read`, for one row of floats that it would leave unchanged."""
-        if type(X) is np.ndarray and X.shape == self._plain_row and X.dtype in FLOATS:
-            return Features(read_only(X), self.n_levels, self.names, is_time=self._is_time)
-        return None
+    def is_plain_row(self, X: Any) -> bool:
+        """Whether X is one row of floats, which `read` would leave as it is."""
+        return type(X) is np.ndarray and X.shape == self._plain_row and X.dtype in FLOATS
 
     def check_learnable(self, source: Source, model: str, categorical: Any, offset: Any) -> None:
         """Raise if further training on this table would silently miss something, since the columns stay as they are."""
@@ -136,7 +134,7 @@ class Schema:
 
     @cached_property
     def _plain_row(self) -> tuple[int, int] | None:
-        return (1, len(self.columns)) if self._is_plain and self.offset is None and not self.backend else None
+        return (1, len(self.columns)) if self._is_plain and self.offset is None else None
 
     def _positions(self, source: Source, model: str) -> list[int] | None:
         """Where each of our columns is in the source; None if they are in place."""

@@ -21,12 +21,12 @@ PLAIN_TYPES = NUMBER_TYPES | {str, type(None)}
 def read_table(X: Any) -> Source:
     if isinstance(X, np.ndarray):
         return RecordSource({name: X[name].tolist() for name in X.dtype.names}) if X.dtype.names else ArraySource(X)
+    if type(X) is dict or (isinstance(X, Mapping) and not issparse(X)):
+        return RowSource(X) if _is_one_record(X) else RecordSource.from_mapping(X)
     if is_pandas_dataframe(X):
         return PandasSource(X)
-    if type(X) is not dict and issparse(X):
+    if issparse(X):
         return SparseSource(X)
-    if isinstance(X, Mapping):
-        return RowSource(X) if _is_one_record(X) else RecordSource.from_mapping(X)
     if isinstance(X, list | tuple) and X and isinstance(X[0], Mapping):
         return RowSource(X[0]) if len(X) == 1 and _is_one_record(X[0]) else RecordSource.from_rows(X)
     if isinstance(X, list | tuple) and X and hasattr(X[0], "_asdict"):

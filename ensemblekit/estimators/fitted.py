@@ -84,9 +84,9 @@ class FittedEnsemble(Common, BaseEstimator):
     def _scores(self, X: Any, linked: bool = False) -> Floats:
         """The ensemble's scores, or its predictions if they are `linked`."""
         ensemble = self._fitted().ensemble_
-        link, row = ensemble.link if linked else None, self.schema_.as_it_is(X)
-        if row is not None:
-            return ensemble.scores(row, ALONE, link)
+        if self.schema_.is_plain_row(X) and (score_row := ensemble.score_row):
+            return ensemble.link(score_row(X)) if linked else score_row(X)
+        link = ensemble.link if linked else None
         source, name, refuse_unknown = read_table(X), type(self).__name__, self.on_unknown == "error"
         if source.n_rows < ROWS_FOR_THREADS:
             return ensemble.scores(self.schema_.read(source, name, refuse_unknown), ALONE, link)

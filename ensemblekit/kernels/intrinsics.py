@@ -234,14 +234,14 @@ def holds_bytes(_: Any, array: Any) -> Any:
 
 @intrinsic
 def count_reached(_: Any, keys: Any, at: Any, value: Any) -> Any:
-    """How many of the 16 floats from `at` come before the first that is above `value` or NaN. There must be one."""
+    """How many of the eight floats from `at` come before the first that is above `value` or NaN. There must be one."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        block = ir.VectorType(args[2].type, 16)
+        block = ir.VectorType(args[2].type, 8)
         first = builder.insert_element(block(ir.Undefined), args[2], INT32(0))
-        repeated = builder.shuffle_vector(first, first, ir.VectorType(INT32, 16)(None))
-        found = builder.load(_address(context, builder, signature, args, 16, block), align=1)
-        stops = builder.bitcast(builder.fcmp_unordered(">", found, repeated), ir.IntType(16))
+        repeated = builder.shuffle_vector(first, first, ir.VectorType(INT32, 8)(None))
+        found = builder.load(_address(context, builder, signature, args, 8, block), align=1)
+        stops = builder.bitcast(builder.fcmp_unordered(">", found, repeated), ir.IntType(8))
         return builder.cttz(builder.zext(stops, INT64), ir.IntType(1)(1))
 
     return types.int64(keys, at, keys.dtype), generate

@@ -1,6 +1,6 @@
 """A fitted ensemble. It is a member itself, which is how recipes nest."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import groupby
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from attrs import evolve, field, frozen
 
-from ensemblekit.contracts import Combiner, Features, Floats, Formula, Link, Member, PluginError, Term, Workers
+from ensemblekit.contracts import Array, Combiner, Features, Floats, Formula, Link, Member, PluginError, Term, Workers
 from ensemblekit.contracts.workers import ALONE, blocks
 
 ROWS_PER_BLOCK = 4160  # an odd number of cache lines: a power of two would put all its columns in the same cache sets
@@ -62,6 +62,16 @@ class Ensemble(Member):
             total = self.from_outputs(outputs, self.weights)
         scores = self.with_start(total, features)
         return scores if link is None else link(scores)
+
+    @cached_property
+    def score_row(self) -> Callable[[Array], Floats] | None:
+        """`scores` as a function of one row's values, if the members together have a `row_predictor`."""
+        (member, weight), *others = self._summands or [(self, 0.0)]
+        predict = member.row_predictor() if weight == 1 and not others and not self.has_offset else None
+        if predict is None:
+            return None
+        divisor, start = self._divisor, self._start_row
+        return (lambda row: predict(row) + start) if divisor == 1 else (lambda row: predict(row) / divisor + start)
 
     def staged_scores(self, features: Features) -> Iterator[Floats]:
         """The scores after each member."""

@@ -14,7 +14,7 @@ from ensemblekit.data.coding import SOURCE, code_of
 from ensemblekit.kernels import inlined, kernel, u
 from ensemblekit.kernels.intrinsics import bytes_equal_to, choose, count_bits, lowest_bit
 from ensemblekit.trees.finishing import COLUMN, LEFT, RIGHT, RULE
-from ensemblekit.trees.routes import FIRST_OUTPUT, FIRST_SET, FIRST_SPLIT, FIRST_VALUE, Routes, child_of
+from ensemblekit.trees.routes import FIRST_OUTPUT, FIRST_SET, FIRST_SPLIT, FIRST_VALUE, SPLIT_SIZE, Routes, child_of
 from ensemblekit.trees.routing import OBLIQUE, is_above, is_in_set
 
 BLOCK = 4160
@@ -159,7 +159,7 @@ def _sweep(
         n_taken += 1
         if exits[here] < 0:
             continue
-        split = routes.splits[u(first + exits[here])]
+        split = routes.splits[SPLIT_SIZE * (first + exits[here]) :]
         if walks is not None and (
             split[COLUMN] == OBLIQUE or (n_splits >= ALWAYS_SWEPT and not _is_crowded(slots, size, here))
         ):

@@ -13,6 +13,7 @@ from ensemblekit.trees.routing import is_above, is_beyond, is_in_set
 from ensemblekit.trees.shape import Shape
 
 FIRST_SPLIT, FIRST_SET, FIRST_VALUE, FIRST_OUTPUT = range(4)
+SPLIT_SIZE = 4
 
 
 class Routes(NamedTuple):
@@ -21,7 +22,7 @@ class Routes(NamedTuple):
     What is None is not compiled into the kernels.
     """
 
-    splits: Ints
+    splits: Ints  # flat, so that finding a split takes no multiplication
     starts: Ints  # (trees + 1, 4): each tree's first split, level set, row of values and output
     level_sets: Array | None
     oblique: tuple[Floats, Floats, Ints] | None  # planes, centres, and where each column's centres begin
@@ -34,7 +35,7 @@ class Routes(NamedTuple):
         sets = [shape.level_sets for shape in shapes if len(shape.level_sets)]
         planes = None if first.centres is None else np.concatenate([shape.planes for shape in shapes])
         return Routes(
-            np.concatenate([shape.splits for shape in shapes]),
+            np.concatenate([shape.splits for shape in shapes]).reshape(-1),
             starts,
             np.concatenate(sets) if sets else None,
             None if planes is None else (planes, read_only(first.centres), first.binning.first_cell),  # type: ignore[arg-type]
@@ -46,12 +47,12 @@ def child_of(
     splits: Ints, level_sets: Array | None, oblique: Any, first: int, first_set: int, node: int, codes: Array, row: int
 ) -> int:
     """Where a row goes from a split of the tree that has this first split and level set."""
-    at = u(first + node)
+    at = SPLIT_SIZE * (first + node)
     if oblique is not None:
-        return int(splits[at, u(is_beyond(oblique[1], oblique[0][at], codes, oblique[2], row))])
-    column, rule = codes[u(splits[at, COLUMN])], splits[at, RULE]
+        return int(splits[u(at + is_beyond(oblique[1], oblique[0][u(first + node)], codes, oblique[2], row))])
+    column, rule = codes[u(splits[u(at + COLUMN)])], splits[u(at + RULE)]
     goes_right = is_above(column, row, rule)
     if level_sets is not None:  # both rules are applied, which is quicker than guessing wrongly which one holds
         is_member = is_in_set(level_sets, choose(rule < 0, first_set + ~rule, 0), column[u(row)] & 255)
         goes_right = choose(rule < 0, is_member, goes_right)
-    return int(splits[at, u(goes_right)])
+    return int(splits[u(at + goes_right)])

@@ -1,26 +1,26 @@
 """Many trees as one member."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import groupby, pairwise
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from attrs import field, frozen
+from attrs import frozen
 from scipy.sparse import issparse
 
 from ensemblekit.contracts import Features, Member, PluginError, Workers
 from ensemblekit.contracts.arrays import Array, Floats, Ints
 from ensemblekit.contracts.workers import ALONE, blocks
 from ensemblekit.data.coder import Coder
-from ensemblekit.kernels import read_only
 from ensemblekit.trees.finishing import COLUMN, RULE
 from ensemblekit.trees.prediction import Trail, add_trees, add_trees_by_row, needs_walk
-from ensemblekit.trees.routes import FIRST_SPLIT, Routes
+from ensemblekit.trees.routes import FIRST_SPLIT, SPLIT_SIZE, Routes
 from ensemblekit.trees.routing import last_left_codes
 from ensemblekit.trees.shape import Shape
 
 FEW_ROWS, FEW_VALUES = 16, 1 << 17
+INT32 = np.dtype(np.int32)
 COPIED_SPLITS = 1 << 17
 CODES_PER_JOB, LEAST_ROWS_PER_JOB = 1 << 20, 512
 STEPS_PER_THREAD = 400_000  # a row at a split, or the like; fewer don't repay starting a thread
@@ -49,7 +49,6 @@ class Grove:
     values: Floats
     sole: Ints | None
     steps: int
-    _arguments: dict[int, tuple[Any, ...]] = field(factory=dict, init=False, repr=False)
 
     @classmethod
     def of(cls, summands: Sequence[Summand]) -> Self:
@@ -61,11 +60,20 @@ class Grove:
         steps = len(coder.columns) + len(shapes) * (16 if walks else 1)
         return cls(coder, routes, walks, np.ascontiguousarray(joined), sole, steps)
 
-    def add_few(self, total: Floats, table: Array) -> None:
-        arguments = self._arguments.get(table.itemsize)
-        if arguments is None:
-            arguments = self._arguments[table.itemsize] = (*self.coder.ladder(table), *self.routes, self.values)
-        add_trees_by_row(table, total, np.empty(self._scratch_shape, np.int32), *arguments)
+    def adder(self) -> Callable[[Array, Floats], None]:
+        """A function that adds to the scores of a few dense rows. It looks up nothing that it can be given now."""
+        coder, rest, arguments = self.coder, (*self.routes, self.values), {}
+        n_inputs, shape = coder.n_inputs, (3, max(len(coder.columns), len(self.routes.starts)))
+
+        def add(table: Array, total: Floats) -> None:
+            if table.shape[1] != n_inputs or table.dtype not in arguments:
+                coder.check_width(table)
+                arguments[table.dtype] = (*coder.ladder(table), *rest)
+            keys, guide, splits, starts, level_sets, oblique, values = arguments[table.dtype]
+            scratch = np.empty(shape, INT32)
+            add_trees_by_row(table, total, scratch, keys, guide, splits, starts, level_sets, oblique, values)
+
+        return add
 
     def add_many(self, total: Floats, table: Any, workers: Workers) -> None:
         n_rows = len(total)
@@ -85,10 +93,6 @@ class Grove:
             by_output = np.ascontiguousarray(total[rows].T)
             add_trees(self.routes, self.walks, self.values, self.sole, codes, trail, by_output)
             total[rows] = by_output.T
-
-    @cached_property
-    def _scratch_shape(self) -> tuple[int, int]:
-        return 3, max(len(self.coder.columns), len(self.routes.starts))
 
 
 @frozen(eq=False)
@@ -118,14 +122,27 @@ class TreeSum(Member):
             raise PluginError(f"Trees of {self.n_outputs} outputs can't be added to scores of shape {total.shape}.")
         if weight != 1:
             total += weight * self.predict(features)
-            return
-        if type(table) is not np.ndarray and n_rows <= FEW_ROWS and n_rows * table.shape[1] <= FEW_VALUES:
-            table = read_only(table.toarray() if issparse(table) else table)
-        for grove in self.groves:
-            if n_rows <= FEW_ROWS and type(table) is np.ndarray and features.n_columns == grove.coder.n_inputs:
-                grove.add_few(total, table)
-            else:
+        elif n_rows > FEW_ROWS or (issparse(table) and n_rows * features.n_columns > FEW_VALUES):
+            for grove in self.groves:
                 grove.add_many(total, table, workers)
+        else:
+            for add in self._adders:
+                add(table.toarray() if issparse(table) else table, total)
+
+    def row_predictor(self) -> Callable[[Array], Floats]:
+        adders, shape = self._adders, (1, self.n_outputs)
+
+        def predict(row: Array) -> Floats:
+            total = np.zeros(shape)
+            for add in adders:
+                add(row, total)
+            return total
+
+        return predict
+
+    @cached_property
+    def _adders(self) -> list[Callable[[Array, Floats], None]]:
+        return [grove.adder() for grove in self.groves]
 
 
 def _narrow_or_share(shapes: Sequence[Shape], routes: Routes) -> Coder:
@@ -133,7 +150,7 @@ def _narrow_or_share(shapes: Sequence[Shape], routes: Routes) -> Coder:
 
     A large forest uses nearly all of them anyway. It keeps its coder, and its splits are held only once.
     """
-    splits, coder = routes.splits, shapes[0].binning.coder
+    splits, coder = routes.splits.reshape(-1, SPLIT_SIZE), shapes[0].binning.coder
     is_full = (
         len(splits) > COPIED_SPLITS and 2 * np.count_nonzero(np.bincount(splits[:, COLUMN].clip(0))) > coder.n_inputs
     )
