@@ -98,7 +98,7 @@ class Coder:
             raise DataError(f"These trees were fitted to {self.n_inputs} columns, and were given {values.shape[1]}.")
 
     def _stored_codes(self, values: Array, columns: Ints) -> Array:
-        codes = np.empty(len(values), self.dtype)
+        codes: Array = np.empty(len(values), self.dtype)
         encode_stored(read_only(values), read_only(columns), *self.ladder(values), codes)
         return codes
 

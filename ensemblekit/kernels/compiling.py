@@ -89,5 +89,5 @@ def inlined(function: Function) -> Function:
 def read_only(array: NDArray[Any]) -> NDArray[Any]:
     """A view that can't be written. It also spares numba a second compilation for read-only input."""
     view = array.view()
-    view.setflags(False)  # by position, which takes half the time
+    view.setflags(write=False)
     return view
