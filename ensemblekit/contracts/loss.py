@@ -13,6 +13,8 @@ from ensemblekit.contracts.link import Link
 from ensemblekit.contracts.part import Part
 from ensemblekit.contracts.roots import descend
 
+_IDENTITY, _SOFTMAX = Link("identity"), Link("softmax")
+
 
 class Loss(Part, ABC):
     """What boosting minimises. Only `gradient` is required; the rest follows from it.
@@ -74,7 +76,7 @@ class Loss(Part, ABC):
 
     def link(self, task: Task) -> Link:
         """How scores become predictions: by default they are log-odds, or the prediction itself."""
-        return Link("softmax" if task.n_classes else "identity")
+        return _SOFTMAX if task.n_classes else _IDENTITY
 
     def max_step(self, task: Task) -> float:
         """The furthest that one leaf may move a score. A pure leaf's best log-odds would be infinite."""

@@ -110,6 +110,10 @@ def _sparse_entries(whole: Block, n_classes: int, thinning: Thinning, max_bins: 
     order = np.argsort(values, kind="stable")
     columns = np.concatenate([matrix.indices, with_zeros])[order]
     grouped = csc_array((order, (np.arange(len(order)), columns)), (len(order), n_columns))  # by column, then by value
+    starts, ordered = grouped.indptr.astype(np.int64), values[grouped.data]
+    is_new = np.r_[False, ordered[1:] != ordered[:-1]]
+    if np.add.reduceat(is_new, starts[:-1], dtype=int).max() < max_bins:  # counts or flags: each value gets a bin
+        return Entries(starts, read_only(ordered), np.empty(0), ordered, np.empty(0))
 
     def for_entries(by_row: Floats) -> Floats:
         """A column's unstored values enter as one zero, with the sum of their rows."""
@@ -123,7 +127,6 @@ def _sparse_entries(whole: Block, n_classes: int, thinning: Thinning, max_bins: 
     rows = whole._replace(values=np.empty((n_rows, 0)))
     signal = Signal.learn(thinning.sample(rows), n_classes).of(rows)
     weight = np.ones(n_rows) if whole.weight is None else whole.weight
-    starts, ordered = grouped.indptr.astype(np.int64), values[grouped.data]
     if thinning.stride == 1:
         return Entries(starts, read_only(ordered.copy()), for_entries(signal), ordered, for_entries(weight).clip(0))
     in_sample = np.bincount(thinning.sampled_rows(0, n_rows), minlength=n_rows).astype(float)

@@ -12,7 +12,7 @@ import numpy as np
 from ensemblekit.contracts.arrays import Array, Floats
 from ensemblekit.contracts.features import Block
 from ensemblekit.kernels import helper, inlined, u
-from ensemblekit.kernels.intrinsics import choose
+from ensemblekit.kernels.intrinsics import choose, lowest_bit
 
 TAIL_OF_EDGES = 10  # a tail is this fraction of the edges, about 3% of the rows
 MIN_EVIDENCE = 50.0  # a chi-squared statistic: about seven standard deviations
@@ -57,12 +57,13 @@ def sharpen_tails(values: Array, signal: Floats, distinct: Array, mass: Floats, 
     for start, stop in ((0, n_low), (first_high, len(distinct))):
         for rank in range(start, stop):
             sums[rank] = 0.0
-    for row in range(len(values)):
-        if values[row] < low:
-            sums[count_below(distinct[:n_low], values[row])] += signal[row]
-        elif values[row] >= high:
-            sums[first_high + count_below(distinct[first_high:], values[row])] += signal[row]
-    for start, stop in ((0, n_low), (first_high, len(distinct))):
+        for first in range(0, len(values) if stop > start else 0, 64):
+            some, lowest, highest, bits = values[first : first + 64], distinct[start], distinct[stop - 1], 0
+            for i in range(len(some)):  # listed first, so that the searches below overlap
+                bits |= int((lowest <= some[i]) & (some[i] <= highest)) << i
+            while bits:
+                i, bits = lowest_bit(bits), bits & bits - 1
+                sums[u(start + count_below(distinct[start:stop], some[u(i)]))] += signal[u(first + i)]
         cut = start + _best_cut(sums[start:stop], mass[start:stop])
         if cut > start:
             edge = between(distinct[cut - 1], distinct[cut])

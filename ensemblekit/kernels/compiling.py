@@ -60,6 +60,13 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
+def for_types_of(compiled: Any, *arguments: Any) -> Callable[..., Any]:
+    """A kernel for later arguments of these same types. Working them out at each call can take as long as a stump."""
+    kinds = tuple(map(compiled.typeof_pyval, arguments))
+    entry: Callable[..., Any] = compiled.compile(kinds)
+    return entry
+
+
 def helper(function: Function, **options: Any) -> Function:
     """Compile a function that only other compiled code calls."""
     link_into_callers(function, {**OPTIONS, **options}, announce_compiling)

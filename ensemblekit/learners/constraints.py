@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ensemblekit.contracts import Features, Ints, RecipeError
+from ensemblekit.contracts import Features, RecipeError
 
 
 def frozen_constraint(value: Any) -> Any:
@@ -19,7 +19,7 @@ def frozen_constraint(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def monotone_signs(given: Any, features: Features) -> Ints | None:
+def monotone_signs(given: Any, features: Features) -> tuple[int, ...] | None:
     """-1, 0 or 1 for each column, or None if nothing is constrained."""
     if given is None:
         return None
@@ -39,22 +39,22 @@ def monotone_signs(given: Any, features: Features) -> Ints | None:
         if sign and features.n_levels[column]:
             raise RecipeError(f"Column {name!r} has no order to be monotone in. Make it an ordered categorical.")
         signs[column] = sign
-    return signs if signs.any() else None
+    return tuple(signs.tolist()) if signs.any() else None
 
 
-def interaction_sets(given: Any, features: Features) -> list[tuple[int, ...]] | None:
+def interaction_sets(given: Any, features: Features) -> tuple[tuple[int, ...], ...] | None:
     """The sets of columns that may share a branch. Columns that are in no set form one more."""
     everything = range(features.n_columns)
     if given is None:
         return None
     if given in ("no_interactions", "pairwise"):
-        return list(combinations(everything, min(2 if given == "pairwise" else 1, features.n_columns)))
+        return tuple(combinations(everything, min(2 if given == "pairwise" else 1, features.n_columns)))
     if not isinstance(given, tuple) or not all(isinstance(columns, tuple) for columns in given):
         raise RecipeError(
             f"interaction_cst must be 'pairwise', 'no_interactions' or a list of lists of columns, not {given!r}."
         )
     sets = [tuple(_column_number(column, features, "interaction_cst") for column in columns) for columns in given]
-    return [*sets, tuple(set(everything).difference(*sets))]
+    return (*sets, tuple(set(everything).difference(*sets)))
 
 
 def _column_number(column: Any, features: Features, parameter: str) -> int:

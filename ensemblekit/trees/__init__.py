@@ -1,6 +1,7 @@
 """The tree engine: one grower and one predictor for every tree in the library."""
 
-from ensemblekit.trees.grower import Limits, grow_tree
+from ensemblekit.trees.grower import grow_tree
+from ensemblekit.trees.rules import Limits
 from ensemblekit.trees.table import binned_table
 from ensemblekit.trees.tree import Tree
 

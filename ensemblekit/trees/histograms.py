@@ -22,10 +22,24 @@ def column_lanes(growth: Growth, column: int) -> slice:
 
 
 @inlined
+def mark_spent(cells: Ints) -> None:
+    """A column that has no cut in a node has none below it. In sparse data that is soon true of most."""
+    cells[u(len(cells) - PAIR)] = 0  # otherwise the node's total
+
+
+@inlined
+def is_spent(cells: Ints) -> bool:
+    return bool(cells[u(len(cells) - PAIR)] <= 0)
+
+
+@inlined
 def complete_column(growth: Growth, column: int, smaller: int, larger: int, partials: Ints) -> None:
     """Add up the tasks' sums for one column of the smaller sibling, and take them from what was the parent's."""
     packing, info, lanes = growth.table.by_row, growth.nodes.info, column_lanes(growth, column)
     cells = by_code = growth.histograms[info[smaller].slot][lanes]
+    if larger != NONE and is_spent(growth.histograms[info[larger].slot][lanes]):
+        mark_spent(cells)
+        return
     if packing.n_words:
         byte, lowest = packing.byte[column], packing.lowest[column]
         for code in range(lowest):

@@ -11,7 +11,7 @@ from ensemblekit.kernels import inlined, u
 from ensemblekit.kernels.intrinsics import call_address, choose
 from ensemblekit.trees.cells import PAIR, with_count
 from ensemblekit.trees.entries import grid_of
-from ensemblekit.trees.histograms import column_lanes
+from ensemblekit.trees.histograms import column_lanes, is_spent, mark_spent
 from ensemblekit.trees.state import COUNT, Growth, Scratch
 
 MARGIN = 1 + 1e-8  # the search does the same sums, but the compiler may round them differently
@@ -23,11 +23,15 @@ def gain_bound(growth: Growth, scratch: Scratch, slot: int, column: int) -> floa
     cells, grid = growth.histograms[slot][column_lanes(growth, column)], grid_of(growth)
     if growth.table.is_categorical[u(column)] or growth.rules.random_cuts:
         return np.inf
+    if is_spent(cells):
+        return -np.inf
     least = with_count(growth.rules.min_rows_leaf, 0, grid)
     most = with_count(int(scratch.total[COUNT]) - growth.rules.min_rows_leaf + 1, 0, grid)
     bound = _top_gain(growth, scratch, cells, 0, 0, least, most)
     if cells[0]:  # missing values may also go right
         bound = max(bound, _top_gain(growth, scratch, cells, cells[0], cells[1], least, most))
+    if bound == -np.inf:
+        mark_spent(cells)
     return bound
 
 

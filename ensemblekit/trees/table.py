@@ -23,7 +23,7 @@ class Table(NamedTuple):
     sparse: SparseCodes | None
     first_cell: Ints  # (columns + 1,): where each column's cells begin in a histogram
     is_categorical: Array
-    has_categories: bool
+    n_categorical: int
     centres: Floats | None = None  # for oblique splits, each cell's standardised value
 
 
@@ -38,8 +38,8 @@ def with_packing(table: Table, features: Features, binning: Binning, workers: Wo
     """The table with its codes by row, which only trees with stored histograms need."""
     if table.sparse:
         return table
-    return table._replace(
-        by_row=features.derived((Packing, binning), lambda: pack(table.by_column, binning.n_bins, workers))
+    return features.derived(
+        (Packing, binning), lambda: table._replace(by_row=pack(table.by_column, binning.n_bins, workers))
     )
 
 
@@ -51,5 +51,5 @@ def _lay_out(binning: Binning, features: Features, workers: Workers) -> Table:
     )
     if issparse(codes):
         sparse = lay_out_sparse(codes, binning.zero_codes, first_cell)
-        return Table(np.zeros((1, 1), codes.dtype), no_packing(), sparse, first_cell, is_categorical, False)
-    return Table(codes, no_packing(), None, first_cell, is_categorical, bool(is_categorical.any()))
+        return Table(np.zeros((1, 1), codes.dtype), no_packing(), sparse, first_cell, is_categorical, 0)
+    return Table(codes, no_packing(), None, first_cell, is_categorical, int(is_categorical.sum()))

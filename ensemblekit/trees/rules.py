@@ -1,0 +1,147 @@
+"""From a learner's limits to the rules that the kernels follow, including which of their quicker ways apply."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from attrs import field, frozen
+
+from ensemblekit.contracts import Context, Criterion, Sample
+from ensemblekit.contracts.arrays import Ints
+from ensemblekit.trees.cells import weight_bits_for
+from ensemblekit.trees.criterion import N_SETTINGS, criterion_address, scoring_loop, screening_loop
+from ensemblekit.trees.state import FEW_ROWS, Rules
+from ensemblekit.trees.table import Table
+
+UNLIMITED = 2**31 - 1
+MIN_SCREENED = 8  # with fewer ordered columns to try, a small node searches them one by one as quickly
+
+
+class Limits(NamedTuple):
+    """How one tree may grow, in rows, columns and units of gain."""
+
+    max_bins: int | None = 255
+    max_depth: int | None = None
+    max_leaves: int | None = None
+    min_rows_leaf: int = 1
+    min_rows_split: int = 2
+    min_weight_leaf: float = 0.0
+    min_gain: float = 0.0
+    leaf_penalty: float = 0.0
+    level_smoothing: float = 0.0
+    level_penalty: float = 0.0
+    tries: int | None = None
+    random_cuts: bool = False
+    plane_size: int = 0
+    standardize: bool = True
+    monotone: tuple[int, ...] | None = None
+    interactions: tuple[tuple[int, ...], ...] | None = None
+
+
+class Problem(NamedTuple):
+    """All that the rules depend on in the data."""
+
+    n_rows: int
+    effective_rows: float
+    n_columns: int
+    n_allowed: int
+    n_categorical: int
+    n_cells: int
+    has_bytes: bool
+    is_sparse: bool
+    n_outputs: int
+    n_classes: int
+    is_gradient: bool
+    is_bagged: bool
+    is_shared: bool
+
+
+@frozen
+class _Scoring:
+    """A criterion, compared by what the kernels take from it. It need not be hashable itself."""
+
+    gain: Callable[..., float]
+    settings: tuple[float, ...]
+    criterion: Criterion = field(eq=False)
+
+
+def rules_for(sample: Sample, table: Table, criterion: Criterion, limits: Limits, context: Context) -> Rules:
+    features, n_outputs = sample.features, sample.n_outputs
+    problem = Problem(
+        features.total_rows,
+        features.effective_rows,
+        features.n_columns,
+        sample.n_columns,
+        table.n_categorical,
+        int(table.first_cell[-1]),
+        table.by_column.itemsize == 1,
+        table.sparse is not None,
+        n_outputs,
+        0 if sample.labels is None else sample.n_classes,
+        sample.descent is not None,
+        sample.counts is not None,
+        context.peers.size > 1,
+    )
+    rules = _rules(problem, _Scoring(criterion.gain, tuple(criterion.settings), criterion), limits)
+    return rules._replace(seed=context.draw_seed()) if rules.shuffle or rules.random_cuts or rules.plane_size else rules
+
+
+@lru_cache(32)  # an ensemble's trees nearly always have the same
+def _rules(problem: Problem, scoring: _Scoring, limits: Limits) -> Rules:
+    n_allowed, n_outputs = problem.n_allowed, problem.n_outputs
+    tries = min(limits.tries or n_allowed, UNLIMITED if limits.plane_size else n_allowed)
+    max_depth = min(limits.max_depth or UNLIMITED, UNLIMITED)
+    most_leaves = min(2 ** min(max_depth, 31), max(1, problem.n_rows // limits.min_rows_leaf))
+    # Where the rows are random anyway, ties between columns are broken at random too, for diversity.
+    shuffle = not limits.plane_size and (tries < n_allowed or (problem.is_bagged and not problem.is_gradient))
+    is_stored = _stores_histograms(problem, limits, tries)
+    cell_cost = 4 if limits.random_cuts else 0.5  # in rows; random cuts gain nothing from screening
+    return Rules(
+        n_outputs=n_outputs,
+        n_classes=problem.n_classes,
+        max_depth=int(max_depth),
+        max_leaves=int(min(limits.max_leaves or UNLIMITED, most_leaves)),
+        best_first=limits.max_leaves is not None,
+        min_rows_leaf=int(limits.min_rows_leaf),
+        min_rows_split=int(max(limits.min_rows_split, 2 * limits.min_rows_leaf)),
+        min_weight_leaf=max(float(limits.min_weight_leaf), 5e-324),
+        min_gain=float(limits.min_gain),
+        leaf_penalty=float(limits.leaf_penalty),
+        level_smoothing=float(limits.level_smoothing / problem.effective_rows),
+        level_penalty=limits.level_penalty if problem.n_categorical and problem.is_gradient else 0.0,
+        tries=int(tries),
+        most_tries=int(tries + n_allowed if limits.plane_size else n_allowed),
+        shuffle=bool(shuffle),
+        random_cuts=bool(limits.random_cuts),
+        plane_size=int(min(limits.plane_size, n_allowed)),
+        max_rows_screened=FEW_ROWS if _screens_small_nodes(problem, limits, tries) else 0,
+        min_rows_stored=0 if problem.is_sparse else int(problem.n_cells * cell_cost // tries),
+        seed=0,
+        weight_bits=weight_bits_for(problem.n_rows),
+        criterion=criterion_address(scoring.criterion, scoring_loop, n_outputs),
+        screen=criterion_address(scoring.criterion, screening_loop, n_outputs) if is_stored else 0,
+        settings=np.array([*scoring.settings, *[0.0] * N_SETTINGS], float),
+        monotone=np.array(limits.monotone or (), np.int64),
+        interactions=_interaction_bits(limits.interactions or (), problem.n_columns),
+    )
+
+
+def _stores_histograms(problem: Problem, limits: Limits, tries: int) -> bool:
+    fits_a_pair = problem.n_outputs == 1 or problem.n_classes == 2
+    pays = 8 * tries >= problem.n_columns or problem.is_shared
+    return fits_a_pair and pays and problem.has_bytes and not limits.plane_size
+
+
+def _screens_small_nodes(problem: Problem, limits: Limits, tries: int) -> bool:
+    pays = tries * (1 - problem.n_categorical / problem.n_columns) >= MIN_SCREENED
+    # Under a limit on the leaves, a random cut is not drawn between the node's lowest and highest code.
+    knows_cuts = not limits.random_cuts or (limits.min_rows_leaf == 1 and not limits.min_weight_leaf)
+    return pays and knows_cuts and problem.has_bytes and not problem.is_sparse and not limits.plane_size
+
+
+def _interaction_bits(sets: Sequence[Sequence[int]], n_columns: int) -> Ints:
+    bits = np.zeros((n_columns, -(-len(sets) // 64)), np.uint64)
+    for index, columns in enumerate(sets):
+        bits[list(columns), index // 64] |= np.uint64(1 << index % 64)
+    return bits.view(np.int64)
