@@ -25,7 +25,7 @@ from ensemblekit.trees.workspace import Sizes, Workspace, borrowed_workspace
 
 HISTOGRAM_BYTES = 1 << 28  # for all of a tree's stored histograms; nodes that get none sum from their rows
 LONG_WORK = 200_000_000  # rows times columns times levels: a few tenths of a second
-WORK_PER_THREAD = 30_000  # rows times columns that make another thread worth waking
+WORK_PER_THREAD = 100_000  # rows times columns that make another thread worth waking
 NO_INTS, NO_FLOATS, NO_RESPONSE = map(read_only, (np.empty(0, np.int64), np.empty(0), np.empty((0, 0))))
 
 
