@@ -9,6 +9,12 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.fixture(autouse=True)
+def threads_share_small_trees(monkeypatch):
+    """Otherwise only tables too large for a quick test would reach that code."""
+    monkeypatch.setattr("ensemblekit.trees.grower.WORK_PER_THREAD", 30_000)
+
+
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)

@@ -22,7 +22,8 @@ def blocks(n_rows: int, size: int) -> list[slice]:
 
 def stripes(n_rows: int, width: int = 1) -> list[slice]:
     """Equal slices of rows that fit in cache. Passes that all use these find each row on the core that had it last."""
-    count = min(n_rows, 1 << (n_rows * width // STRIPE_VALUES).bit_length())
+    halvings = (n_rows * width // STRIPE_VALUES).bit_length()
+    count = min(n_rows, 1 << halvings) if halvings > 1 else 1  # two are not worth waking a thread for
     return [slice(n_rows * index // count, n_rows * (index + 1) // count) for index in range(count)]
 
 

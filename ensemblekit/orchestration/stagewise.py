@@ -53,13 +53,17 @@ class StagewisePlan(NamedTuple):
 def run_stagewise(plan: StagewisePlan, data: Rowset, run: Run) -> Outcome:
     fit = _Fit(plan, data, run)
     while not fit.stop and len(fit.members) < plan.n_estimators:
-        context = changed(fit.data.context, round=fit.rounds)
-        residuals = residual_sample(plan.loss, fit.data.sample, fit.y, fit.scores, fit.needs_curvature, context)
-        sample = draw(plan.samplers, residuals, context)
-        member = fit.new_member(sample, context)
-        move = fit.step(member, sample, residuals, context)
-        fit.apply(move, context)
+        _one_round(plan, fit)  # on its own, so that its arrays are freed before the next round makes new ones
     return fit.outcome()
+
+
+def _one_round(plan: StagewisePlan, fit: "_Fit") -> None:
+    context = changed(fit.data.context, round=fit.rounds)
+    residuals = residual_sample(plan.loss, fit.data.sample, fit.y, fit.scores, fit.needs_curvature, context)
+    sample = draw(plan.samplers, residuals, context)
+    member = fit.new_member(sample, context)
+    move = fit.step(member, sample, residuals, context)
+    fit.apply(move, context)
 
 
 class _Fit:

@@ -11,10 +11,11 @@ from sklearn.linear_model import LogisticRegression
 import ensemblekit as ek
 from ensemblekit.losses import Huber
 from tests.benchmarks import problems
-from tests.benchmarks.peers import US, Contender, boosting, forest
+from tests.benchmarks.peers import LIKE_LIGHTGBM, US, Contender, boosting, forest
 from tests.benchmarks.problems import amounts, as_numbers, classes
 
 DELTA = 20.0
+ENDS = [0.05, 0.95]
 
 
 def _loss(ours, lightgbm, xgboost, scikit_learn=None):
@@ -32,12 +33,123 @@ def _pair(ours, name, theirs, convert=as_numbers):
 
 def _mixed(module, kind, threads, **params):
     booster = (
-        ek.GradientBoostingClassifier()
+        ek.GradientBoostingClassifier(**LIKE_LIGHTGBM)
         if module is ek
         else ensemble.HistGradientBoostingClassifier(early_stopping=False)
     )
     members = [("forest", module.RandomForestClassifier(50)), ("booster", booster), ("linear", LogisticRegression())]
     return getattr(module, kind)(members, n_jobs=threads, **params)
+
+
+class Asking:
+    """A regressor whose `predict` is another question to it."""
+
+    def __init__(self, model, ask):
+        self.model, self.ask = model, ask
+
+    def fit(self, X, y):
+        self.model.fit(X, y)
+        return self
+
+    def predict(self, X):
+        return self.ask(self.model, X)
+
+
+class SplitConformal:
+    """MAPIE around LightGBM, calibrated on a tenth of the rows, as ours is."""
+
+    def __init__(self, threads):
+        booster = import_module("lightgbm").LGBMRegressor(n_jobs=threads, verbose=-1)
+        self.model = import_module("mapie.regression").SplitConformalRegressor(booster, 0.9, prefit=False)
+
+    def fit(self, X, y):
+        held = len(y) // 10
+        self.model.fit(X[held:], y[held:]).conformalize(X[:held], y[:held])
+        return self
+
+    def predict(self, X):
+        return self.model.predict_interval(X)[1][:, :, 0]
+
+
+class Calibrated(SplitConformal):
+    def __init__(self, threads):
+        self.model = ek.GradientBoostingRegressor(**LIKE_LIGHTGBM, n_jobs=threads)
+
+    def fit(self, X, y):
+        held = len(y) // 10
+        self.model.fit(X[held:], y[held:]).calibrate(X[:held], y[:held])
+        return self
+
+    def predict(self, X):
+        return self.model.predict_interval(X, 0.9)
+
+
+def _bounds_loss(y, bounds):
+    """Pinball loss of the 5% and 95% quantiles."""
+    return np.mean([metrics.mean_pinball_loss(y, own, alpha=q) for own, q in zip(bounds.T, ENDS, strict=True)])
+
+
+def _scikit_learn_pair(kind, ours=None, **params):
+    return _pair(
+        lambda n: getattr(ek, kind)(**params, **(ours or {}), random_state=0, n_jobs=n),
+        "scikit-learn",
+        lambda n: getattr(ensemble, kind)(**params, random_state=0, **({} if "Ada" in kind else {"n_jobs": n})),
+    )
+
+
+def control_rows():
+    halves = [list(range(10)), list(range(10, 20))]
+    return [
+        (
+            "100k × 20, interaction constraints",
+            lambda: amounts(100_000, 20),
+            _loss({"interaction_cst": halves}, {"interaction_constraints": halves}, None, {"interaction_cst": halves}),
+        ),
+        (
+            "100k × 20, L1 and L2 penalties",
+            lambda: amounts(100_000, 20),
+            _loss({"l1_regularization": 1.0, "l2_regularization": 5.0}, {"reg_alpha": 1.0, "reg_lambda": 5.0}, None),
+        ),
+        (
+            "20k × 28, pruned forest",
+            lambda: classes(20_000, 28),
+            _scikit_learn_pair("RandomForestClassifier", ccp_alpha=2e-4),
+        ),
+        (
+            "20k × 28, pasting",
+            lambda: classes(20_000, 28),
+            _scikit_learn_pair("BaggingClassifier", n_estimators=30, bootstrap=False, max_samples=0.3),
+        ),
+        (
+            "10k × 28, random subspaces",
+            lambda: classes(10_000, 28),
+            _scikit_learn_pair("BaggingClassifier", n_estimators=30, bootstrap=False, max_features=0.5),
+        ),
+        (
+            "20k × 28, AdaBoost by resampling",
+            lambda: classes(20_000, 28),
+            _scikit_learn_pair("AdaBoostClassifier", {"resample": True}, n_estimators=100),
+        ),
+        (
+            "10k × 20, forest quantiles",
+            lambda: amounts(10_000, 20)._replace(metric=_bounds_loss),
+            _pair(
+                lambda n: Asking(
+                    ek.RandomForestRegressor(50, n_jobs=n), lambda model, X: model.predict_quantiles(X, ENDS)
+                ),
+                "quantile-forest",
+                lambda n: Asking(
+                    import_module("quantile_forest").RandomForestQuantileRegressor(50, n_jobs=n),
+                    lambda model, X: model.predict(X, quantiles=ENDS),
+                ),
+            ),
+        ),
+        (
+            "100k × 20, conformal intervals",
+            lambda: amounts(100_000, 20)._replace(metric=_bounds_loss),
+            _pair(Calibrated, "MAPIE on LightGBM", SplitConformal),
+        ),
+    ]
 
 
 def loss_rows(folder):
@@ -90,7 +202,7 @@ def loss_rows(folder):
 
 def rows(folder):
     def several_targets():
-        problem = amounts(20_000, 20)
+        problem = amounts(5000, 20)
         return problem._replace(
             y=np.c_[problem.y, problem.X[:, :3] ** 2], y_test=np.c_[problem.y_test, problem.X_test[:, :3] ** 2]
         )
@@ -127,7 +239,7 @@ def rows(folder):
             lambda: classes(10_000, 20),
             _pair(
                 lambda n: ek.GradientBoostingClassifier(
-                    method="friedman", max_depth=3, min_samples_leaf=1, max_bins=None, n_jobs=n
+                    **LIKE_LIGHTGBM | {"min_samples_leaf": 1}, method="friedman", max_depth=3, max_bins=None, n_jobs=n
                 ),
                 "scikit-learn",
                 lambda n: ensemble.GradientBoostingClassifier(),
@@ -161,7 +273,7 @@ def rows(folder):
             ),
         ),
         ("20k × 28, entropy forest", lambda: classes(20_000, 28), partial(forest, criterion="entropy")),
-        ("20k × 20, forest of 4 targets", several_targets, forest),
+        ("5k × 20, forest of 4 targets", several_targets, forest),
         (
             "20k × 28, random patches",
             lambda: classes(20_000, 28),
@@ -182,4 +294,4 @@ def rows(folder):
             for kind, own in (("VotingClassifier", {"voting": "soft"}), ("StackingClassifier", {}))
         ],
     ]
-    return [("loss", *row) for row in loss_rows(folder)] + [("other", *row) for row in options]
+    return [("loss", *row) for row in loss_rows(folder)] + [("other", *row) for row in options + control_rows()]

@@ -13,6 +13,17 @@ import ensemblekit
 from tests.benchmarks.problems import as_numbers
 
 US = "ensemblekit"
+#: Our parameters for the model that LightGBM fits by default.
+LIKE_LIGHTGBM = {
+    "n_estimators": 100,
+    "learning_rate": 0.1,
+    "max_leaf_nodes": 31,
+    "min_samples_leaf": 20,
+    "max_features": 1.0,
+    "subsample": 1.0,
+    "l2_regularization": 0.0,
+    "early_stopping": False,
+}
 
 
 class Contender(NamedTuple):
@@ -74,7 +85,7 @@ def boosting(problem, threads, leaves=31, loss=None):
     loss = loss or {name: {} for name in (US, "LightGBM", "XGBoost", "scikit-learn", "others")}
     shared = {"n_estimators": 100, "learning_rate": 0.1, "n_jobs": threads}
     ours = _maker(
-        ensemblekit, "GradientBoosting", problem, **shared, max_leaf_nodes=leaves, min_samples_leaf=20, **loss[US]
+        ensemblekit, "GradientBoosting", problem, **LIKE_LIGHTGBM | shared | {"max_leaf_nodes": leaves} | loss[US]
     )
     found = {US: Contender(ours)}
     for name, quantised in (("LightGBM", False), ("LightGBM quantised", True)) if "LightGBM" in loss else ():

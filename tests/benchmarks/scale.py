@@ -1,25 +1,22 @@
-"""Fit 20 million rows, and report the time, the memory that `fit` adds, and the test loss.
+"""Boosting on long tables: the time, the memory that `fit` adds, and the test loss, each in a process of its own.
 
-python -m tests.benchmarks.scale [--rows N]
+python -m tests.benchmarks.scale [--rows N ...] [--threads N ...] [--only PATTERN]
 """
 
 import argparse
 import multiprocessing
 import re
 import resource
-from importlib import import_module
+from itertools import product
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
+from tests.benchmarks import peers
 from tests.benchmarks.problems import Problem
 from tests.benchmarks.speed import timed
 
-MODELS = {
-    "boosting, 100 trees": ("ensemblekit", "GradientBoostingClassifier", {}),
-    "LightGBM, 100 trees": ("lightgbm", "LGBMClassifier", {"verbose": -1}),
-    "forest, 2 trees": ("ensemblekit", "RandomForestClassifier", {"n_estimators": 2, "min_samples_leaf": 20}),
-    "AdaBoost, 10 stumps": ("ensemblekit", "AdaBoostClassifier", {"n_estimators": 10}),
-}
+NAMES = [peers.US, "LightGBM", "LightGBM quantised", "XGBoost", "scikit-learn"]
 
 
 def generate(n_rows):
@@ -30,25 +27,28 @@ def generate(n_rows):
     return Problem(X[:n_rows], X[n_rows:], y[:n_rows], y[n_rows:])
 
 
-def measure(name, n_rows):
-    module, kind, params = MODELS[name]
-    problem, model = generate(n_rows), getattr(import_module(module), kind)(**params)
-    model.fit(problem.X[:5000], problem.y[:5000])  # compiles
+def measure(name, n_rows, threads):
+    small, problem = generate(5000), generate(n_rows)
+    model = peers.boosting(small, threads)[name].make()
+    model.fit(small.X, small.y)  # compiles
     before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    seconds, _ = timed(lambda: model.fit(problem.X, problem.y))
-    added = (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 2**20
-    return f"| {name} | {seconds:.0f} s | {added:.1f} GiB | {problem.loss(model.predict_proba(problem.X_test)):.4f} |"
+    with threadpool_limits(threads):
+        seconds, _ = timed(lambda: model.fit(problem.X, problem.y))
+    added = (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 2**10
+    loss = problem.loss(model.predict_proba(problem.X_test))
+    return f"| {n_rows:,} | {threads} | {name} | {seconds:.1f} s | {added:.0f} MiB | {loss:.4f} |"
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=20_000_000)
-    parser.add_argument("--only", default="", help="a pattern that a model's name must match")
+    parser.add_argument("--rows", type=int, nargs="+", default=[1_000_000, 10_000_000])
+    parser.add_argument("--threads", type=int, nargs="+", default=[2])
+    parser.add_argument("--only", default="", help="a pattern that a library's name must match")
     options = parser.parse_args()
-    print("| model | fit | memory added | test loss |\n" + "| --- " * 4 + "|")
-    for name in filter(re.compile(options.only).search, MODELS):
+    print("| rows | threads | library | fit | memory added | test loss |\n" + "| --- " * 6 + "|")
+    for n_rows, threads, name in product(options.rows, options.threads, filter(re.compile(options.only).search, NAMES)):
         with multiprocessing.get_context("spawn").Pool(1) as process:  # each has its own peak
-            print(process.apply(measure, (name, options.rows)), flush=True)
+            print(process.apply(measure, (name, n_rows, threads)), flush=True)
 
 
 if __name__ == "__main__":

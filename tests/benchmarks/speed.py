@@ -87,9 +87,10 @@ def race(problem, contenders, repeats):
     inputs = {name: problem.converted(contender.convert) for name, contender in contenders.items()}
     weight = {} if problem.weight is None else {"sample_weight": problem.weight}
     method = "predict" if problem.is_regression else "predict_proba"
-    warm_up = contenders[US].make()
-    warm_up.set_params(**{"n_estimators": 2} if "n_estimators" in warm_up.get_params() else {})
-    getattr(warm_up.fit(problem.X, problem.y, **weight), method)(problem.X_test)  # compiles
+    warm_up, own = contenders[US].make(), inputs[US]
+    if hasattr(warm_up, "n_estimators"):
+        warm_up.n_estimators = 2
+    getattr(warm_up.fit(own.X, own.y, **weight), method)(own.X_test)  # compiles
     fits, predicts, losses = ({name: [] for name in contenders} for _ in range(3))
     for repeat in range(repeats):
         for name, contender in contenders.items():

@@ -116,6 +116,30 @@ def test_running_out_of_stored_histograms_changes_nothing(rng, monkeypatch):
     assert_array_equal(GradientBoostingRegressor(n_estimators=3).fit(X, y).predict(X), expected)
 
 
+@pytest.mark.parametrize("splitter", ["best", "random"])
+@pytest.mark.parametrize("n_classes", [0, 2, 7])
+@pytest.mark.parametrize("min_samples_leaf", [1, 3])
+def test_screening_changes_no_tree(rng, monkeypatch, splitter, n_classes, min_samples_leaf):
+    X, y, categorical = messy_columns(rng, 1500)
+    X, weight = np.c_[X, rng.normal(size=(1500, 30)).round(2)], rng.gamma(2, size=1500)
+    y = np.digitize(y, np.quantile(y, np.arange(1, n_classes) / n_classes)) if n_classes else y
+    make = tree_classifier if n_classes else tree_regressor
+    model = make(categorical_features=categorical, splitter=splitter, min_samples_leaf=min_samples_leaf)
+    screened = model.set_params(random_state=0).fit(X, y, weight).members_[0].shape.splits
+    usual_rules = grower.rules_for
+    monkeypatch.setattr(grower, "rules_for", lambda *given: usual_rules(*given)._replace(max_rows_screened=0, screen=0))
+    assert_array_equal(model.fit(X, y, weight).members_[0].shape.splits, screened)
+
+
+def test_a_count_and_a_weight_share_a_cell_without_overflow(rng):
+    """The largest table for its number of count bits, with weights that total just under a power of two."""
+    n_rows = 2**13 - 1
+    X, weight = rng.integers(0, 2, (n_rows, 1)), np.r_[2.0**20 / 1.0124, np.full(n_rows - 1, 1e-30)]
+    X[0], y = 0, rng.normal(size=n_rows)
+    model = tree_regressor().fit(X, y + 10 * X[:, 0], weight)
+    assert_allclose(model.predict([[0], [1]]), [y[0], 10 + y[X[:, 0] == 1].mean()])
+
+
 @pytest.mark.parametrize("max_leaf_nodes", [20, 400])
 def test_predicting_in_batches_and_row_by_row_finds_the_training_leaves(rng, max_leaf_nodes):
     X, y, categorical = messy_columns(rng, 9000)
