@@ -53,13 +53,19 @@ def explain(ensemble: Ensemble, schema: Schema, features: Features, outputs: Seq
     values, base = explainer.shapley_values(features, n_threads), np.tile(explainer.expected, (len(features), 1))
     if offsets and features.offset is not None:
         base += offsets * features.offset[:, None]
-    return shap.Explanation(
+    plotted, shown = plotted_and_shown(features, schema)
+    blank = np.broadcast_to(0.0, plotted.shape)  # the constructor would visit every cell of an array of objects
+    explanation = shap.Explanation(
         values if len(outputs) > 1 else values[:, :, 0],
         base if len(outputs) > 1 else base[:, 0],
-        *plotted_and_shown(features, schema),
+        plotted if shown is None else blank,
+        None if shown is None else blank,
         feature_names=column_names(schema),
         output_names=list(outputs) if len(outputs) > 1 else None,
     )
+    if shown is not None:
+        explanation.data, explanation.display_data = plotted, shown
+    return explanation
 
 
 def _as_one_sum(formula: Formula) -> Sum:

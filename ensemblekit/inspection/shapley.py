@@ -22,7 +22,7 @@ SPLITS_PER_BATCH = 20_000
 ROWS_PER_BLOCK, MOST_ROWS_PER_JOB = 136, 4096
 VALUES_PER_JOB = 1 << 21  # in its result, and again in its stack
 STEPS_PER_JOB = 1 << 28  # rows times splits times points: a tenth of a second, so that Ctrl-C is felt
-STEPS_PER_THREAD = 1 << 20
+STEPS_PER_THREAD = 1 << 22
 
 
 class Batch(NamedTuple):

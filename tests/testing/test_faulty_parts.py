@@ -9,7 +9,8 @@ import pytest
 from attrs import evolve, frozen
 
 from ensemblekit import Combiner, Criterion, LeafMember, Learner, Link, Loss, Member, Move, Parallel, Sampler
-from ensemblekit.combiners import Mean
+from ensemblekit.combiners import Mean, Median
+from ensemblekit.contracts import Formula
 from ensemblekit.criteria import SquaredError
 from ensemblekit.losses import FunctionLoss, Huber, Logistic, Squared
 from ensemblekit.steps import Constant
@@ -149,6 +150,7 @@ FAULTS = [
     ("fast_paths", average_with(add_to=lambda *_: None), "add_to and predict"),
     ("fast_paths", average_with(detached=lambda self: Level(2 * self.value)), "detached"),
     ("fast_paths", average_with(bundle=classmethod(lambda _, members, weights: members[0])), "bundle"),
+    ("fast_paths", average_with(formula=lambda self: Formula(2 * self.value)), "formula"),
     ("fast_paths", average_with(as_label=lambda self, codes: self), "as_label"),
     ("leaves", variant(Average, gives=frozenset({"leaves"})), "has no leaves"),
     (
@@ -172,6 +174,7 @@ FAULTS = [
     ("shapes", variant(Combiner, combine=lambda _, outputs, w: outputs.mean(axis=1)), "returned shape"),
     ("shapes", variant(Combiner, combine=lambda _, outputs, w: outputs[0] - outputs.mean()), "other rows"),
     ("weights", Largest(), "'unweighted'"),
+    ("fast_paths", variant(Median, formula=lambda _, terms, n: Formula(np.zeros(n), terms)), "formula"),
     ("fast_paths", variant(Mean, divisor=lambda *_: 1.0), "not what combine gives"),
     # Criteria
     ("shapes", criterion(lambda *_: math.inf), "NaN or infinite"),

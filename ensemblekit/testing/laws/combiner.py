@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 from attrs import evolve
 
-from ensemblekit.contracts import Floats
+from ensemblekit.contracts import Floats, Link
 from ensemblekit.kernels import read_only
 from ensemblekit.testing.case import Case, Law, is_close, require, require_close, row_blocks
+from ensemblekit.testing.laws.formula import require_true_formula
 
 
 def shapes(case: Case) -> None:
@@ -33,6 +34,7 @@ def fast_paths(case: Case) -> None:
         own = evolve(ensemble, weights=unequal, averages=averages)
         plain = own.with_start(own.from_outputs(outputs, unequal), features)
         require_close(own.scores(features), plain, "the sum that divisor and ballot describe is not what combine gives")
+        require_true_formula(evolve(own, link=Link()), features, len(own.start))
 
 
 def _fitted(case: Case) -> tuple[Any, Floats]:

@@ -9,6 +9,7 @@ from ensemblekit.contracts import Features, Floats, LeafMember, Member, Sample, 
 from ensemblekit.kernels import read_only
 from ensemblekit.orchestration.members import fit_member
 from ensemblekit.testing.case import Case, Law, require, require_close, row_blocks
+from ensemblekit.testing.laws.formula import require_true_formula
 from ensemblekit.testing.problem import Problem
 
 
@@ -52,6 +53,7 @@ def fast_paths(case: Case) -> None:
     member.add_to(total, sample.features, 0.5, Workers())
     require_close(total, 1 + 0.5 * expected, "add_to and predict disagree")
     require_close(_outputs(member.detached(), sample), expected, "the detached member predicts otherwise")
+    require_true_formula(member.detached(), sample.features, sample.n_outputs)
     bundle = type(member).bundle([member, other], np.array([0.5, 2.0])) if type(other) is type(member) else None
     if bundle is not None:
         weighted_sum = 0.5 * expected + 2 * _outputs(other, sample)
