@@ -29,8 +29,8 @@ except ImportError as error:
 
 MAX_VALUES = 1 << 29  # 4 GiB
 ADVICE = (
-    "Use one of shap's model-agnostic explainers, such as shap.PermutationExplainer(model.predict, background), "
-    "with predict_proba for a classifier."
+    "Use one of shap's model-agnostic explainers, such as shap.KernelExplainer(model.predict, X[:50]), or for numeric "
+    "columns shap.PermutationExplainer. For a classifier, pass predict_proba."
 )
 
 #: Laying the trees out takes longer than explaining a few rows, so it is kept while the ensemble lives.
