@@ -1,10 +1,12 @@
 """The threads of one fit or prediction."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import suppress
 from itertools import chain
+from time import perf_counter
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -13,6 +15,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 STRIPE_VALUES = 100_000
+SHORT_JOB = 0.0006  # seconds
 
 
 def blocks(n_rows: int, size: int) -> list[slice]:
@@ -100,16 +103,38 @@ class Workers:
         return results
 
     def stream(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-        """Do long jobs and yield their results in order. The caller only waits, so Ctrl-C reaches it at once."""
-        if self.n_threads == 1:
-            yield from map(work, items)
-            return
+        """Do long jobs and yield their results in order. The caller only waits, so Ctrl-C reaches it at once.
+
+        Jobs that turn out short are mostly Python, for which threads only queue. The caller does those itself.
+        """
+        remaining, seconds = iter(items), [math.inf]
+
+        def timed(item: Item) -> Result:
+            start = perf_counter()
+            result = work(item)
+            seconds[0] = perf_counter() - start
+            return result
+
+        if self.n_threads > 1:
+            yield from self._spread(timed, remaining, lambda: seconds[0] < SHORT_JOB * self.n_threads)
+        n_long = 0
+        for item in remaining:
+            yield timed(item)
+            n_long = n_long + 1 if seconds[0] > SHORT_JOB else 0
+            if n_long > 1 and self.n_threads > 1:
+                yield from self._spread(work, remaining, lambda: False)
+
+    def _spread(
+        self, work: Callable[[Item], Result], items: Iterator[Item], is_done: Callable[[], bool]
+    ) -> Iterator[Result]:
         pending: deque[Future[Result]] = deque()
         try:
-            for item in items:
+            for number, item in enumerate(items):
                 pending.append(self.start(work, item))
-                if len(pending) > 8 * self.n_threads:
+                if len(pending) > min(2 * self.n_threads + number // 2, 8 * self.n_threads):
                     yield _awaited(pending.popleft())
+                if is_done():
+                    break
             while pending:
                 yield _awaited(pending.popleft())
         finally:

@@ -20,6 +20,8 @@ from ensemblekit.contracts import (
     part_field,
 )
 
+MIN_SPREAD_VALUES = 10_000  # on a smaller table a fit is mostly Python, for which threads only queue
+
 
 @frozen(repr=False)
 class PerOutput(Learner):
@@ -62,6 +64,7 @@ def fit_each_output(learner: Learner, sample: Sample, context: Context) -> "Outp
     # With outputs enough to go round, a thread for each beats sharing every tree.
     n_threads = context.workers.n_threads
     is_spread = sample.n_outputs % n_threads == 0 or sample.n_outputs >= 3 * n_threads
+    is_spread &= len(sample.target) * sample.n_columns >= MIN_SPREAD_VALUES
     is_spread &= context.peers.size == 1  # peers must meet in one order
     outer, inner = (
         (context.workers, context.workers.alone()) if is_spread else (context.workers.alone(), context.workers)

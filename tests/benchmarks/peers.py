@@ -123,15 +123,11 @@ def boosting(problem, threads, leaves=31, loss=None):
             "num_threads": threads,
         }
         found["YDF"] = Contender(lambda: Ydf("GradientBoostedTreesLearner", problem.is_regression, **own), Ydf.columns)
-    if "others" in loss and _is_complete(problem) and isinstance(problem.X, np.ndarray):
-        found["oneDAL"] = Contender(lambda: OneDalBoosting(problem.is_regression, leaves, threads))
     return found
 
 
 class OneDalBoosting:
     """oneDAL grows no leaf-wise trees, but it predicts with LightGBM's."""
-
-    only_predicts = True
 
     def __init__(self, is_regression, leaves, threads):
         lightgbm = import_module("lightgbm")

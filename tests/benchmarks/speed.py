@@ -1,4 +1,4 @@
-"""Time us and the peers in turn, from raw input through the public estimators, beside their test loss.
+"""Time our fit and the peers' in turn, from raw input through the public estimators, beside their test loss.
 
 python -m tests.benchmarks.speed --data DIR [--suite core] [--only PATTERN] [--threads 2]
 """
@@ -11,13 +11,21 @@ from statistics import geometric_mean, median
 from time import perf_counter, sleep
 
 import numpy as np
+import polars as pl
 from threadpoolctl import threadpool_limits
 
-from tests.benchmarks import family, peers, problems
+from tests.benchmarks import family, problems
 from tests.benchmarks.peers import US, adaboost, boosting, forest
 from tests.benchmarks.problems import amounts, categories, classes, one_hot, words
 
-LONG_RUN = 20  # seconds; a peer that takes longer, or far longer than another, is timed once
+LONG_RUN = 5  # seconds; a peer that takes longer, or a third longer than another, is timed once
+SLOW_PEERS_VALUES = 1_000_000  # YDF and CatBoost, which are never the fastest, sit out larger problems
+
+
+def with_polars(problem, threads):
+    """We read a polars frame; the peers keep the array."""
+    found = boosting(problem, threads)
+    return found | {US: found[US]._replace(convert=pl.from_numpy)}
 
 
 def rows(folder):
@@ -46,6 +54,7 @@ def rows(folder):
             lambda: classes(100_000, 28).converted(partial(np.asfortranarray, dtype=float)),
             boosting,
         ),
+        ("boosting", "100k × 28, polars", lambda: classes(100_000, 28), with_polars),
         ("boosting", "200k × 28, 8 leaves", lambda: classes(200_000, 28), partial(boosting, leaves=8)),
         ("boosting", "200k × 28, 255 leaves", lambda: classes(200_000, 28), partial(boosting, leaves=255)),
         ("boosting", "200k × 12 categories of 200", lambda: categories(200_000, 12, 200), boosting),
@@ -71,8 +80,17 @@ def rows(folder):
         ("AdaBoost", "20k × 28, 7 classes", lambda: classes(20_000, 28, 7), adaboost),
         ("AdaBoost", "R2, 20k × 20", lambda: amounts(20_000, 20), partial(adaboost, n_estimators=50)),
     ]
-    huge = [("boosting", "10M × 28", lambda: classes(10_000_000, 28), boosting)]
-    return {"core": core, "shapes": shapes, "huge": huge, "family": family.rows(folder)}
+    return {"core": core, "shapes": shapes, "family": family.rows(folder)}
+
+
+def taking_part(everyone, problem, pattern):
+    n_scores = 1 if problem.is_regression else len(np.unique(problem.y)) - 1
+    is_large = np.prod(problem.X.shape) * n_scores > SLOW_PEERS_VALUES
+    return {
+        name: one
+        for name, one in everyone.items()
+        if name == US or (re.search(pattern, name) and not (is_large and name in ("YDF", "CatBoost")))
+    }
 
 
 def timed(work):
@@ -83,7 +101,7 @@ def timed(work):
 
 
 def race(problem, contenders, repeats):
-    """For each contender, its median fit and predict times and its test loss."""
+    """For each contender, its median fit time and its test loss."""
     inputs = {name: problem.converted(contender.convert) for name, contender in contenders.items()}
     weight = {} if problem.weight is None else {"sample_weight": problem.weight}
     method = "predict" if problem.is_regression else "predict_proba"
@@ -91,7 +109,7 @@ def race(problem, contenders, repeats):
     if hasattr(warm_up, "n_estimators"):
         warm_up.n_estimators = 2
     getattr(warm_up.fit(own.X, own.y, **weight), method)(own.X_test)  # compiles
-    fits, predicts, losses = ({name: [] for name in contenders} for _ in range(3))
+    fits, losses = {name: [] for name in contenders}, {}
     for repeat in range(repeats):
         for name, contender in contenders.items():
             fastest = min(
@@ -102,38 +120,33 @@ def race(problem, contenders, repeats):
                 ),
                 default=0,
             )
-            if repeat and name != US and not fits[name][0] < min(LONG_RUN, 2 * fastest):
+            if repeat and name != US and not fits[name][0] < min(LONG_RUN, 1.3 * fastest):
                 continue
             own, model = inputs[name], contender.make()
             seconds, model = timed(partial(model.fit, own.X, own.y, **weight))
-            fits[name].append(np.inf if getattr(model, "only_predicts", False) else seconds)
-            for _ in range(2):
-                seconds, predictions = timed(partial(getattr(model, method), own.X_test))
-                predicts[name].append(seconds)
-            losses[name] = problem.loss(predictions)
-    return {name: (median(fits[name]), median(predicts[name]), losses[name]) for name in contenders}
+            fits[name].append(seconds)
+            if not repeat:
+                losses[name] = problem.loss(getattr(model, method)(own.X_test))
+    return {name: (median(fits[name]), losses[name]) for name in contenders}
 
 
-def report(group, label, results, contenders, details):
-    fit, predict, loss = results[US]
-    rivals = {name: result for name, result in results.items() if name != US and contenders[name].is_same_model}
-    at_fit, at_predict = (min(rivals, key=lambda name: rivals[name][column]) for column in (0, 1))
-    best_loss = min(result[2] for result in rivals.values())
-    ratios = rivals[at_fit][0] / fit, rivals[at_predict][1] / predict, loss / rivals[at_fit][2]
-    beside = [
-        f"{name} {result[0] / fit:.1f}×"
-        for name, result in results.items()
-        if name not in (US, at_fit) and result[0] < np.inf
-    ]
-    print(
-        f"| {group} | {label} | {fit:.3g} s | {ratios[0]:.1f}× {at_fit} | {loss:.4g} / "
-        f"{rivals[at_fit][2]:.4g} / {best_loss:.4g} "
-        f"| {ratios[1]:.1f}× {at_predict} | {', '.join(beside)} |",
-        flush=True,
-    )
-    for name, (fit, predict, loss) in results.items() if details else ():
-        print(f"    {name:20} fit {fit:8.3f} s   predict {predict:7.4f} s   loss {loss:.5g}", flush=True)
-    return ratios
+def report(group, label, results, contenders):
+    """Print a row, and return the speed against each peer and the fastest, and the loss against the fastest's."""
+    (fit, loss), rivals = results[US], [name for name in results if name != US]
+    fastest = min((name for name in rivals if contenders[name].is_same_model), key=lambda name: results[name][0])
+    speeds = {name: results[name][0] / fit for name in rivals}
+    beside = ", ".join(f"{name} {speed:.1f}×" for name, speed in speeds.items() if name != fastest)
+    losses = f"{loss:.4g} / {results[fastest][1]:.4g}"
+    print(f"| {group} | {label} | {fit:.3g} s | {speeds[fastest]:.1f}× {fastest} | {losses} | {beside} |", flush=True)
+    return {**speeds, "fastest": speeds[fastest], "loss": loss / results[fastest][1]}
+
+
+def summarise(group, rows):
+    names = dict.fromkeys(name for row in rows for name in row)
+    means = {name: geometric_mean(row[name] for row in rows if name in row) for name in names}
+    speed, loss = means.pop("fastest"), means.pop("loss")
+    beside = ", ".join(f"{name} {speed:.1f}×" for name, speed in means.items())
+    print(f"| {group} | geometric mean | | {speed:.1f}× | {loss - 1:+.1%} | {beside} |")
 
 
 def main():
@@ -144,31 +157,22 @@ def main():
     parser.add_argument("--peers", default="", help="a pattern that the peers' names must match")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--details", action="store_true", help="print each contender's times and loss")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
-    print(
-        "| family | input | our fit | fit, against the fastest | test loss: ours / its / best | predict | other fits |"
-    )
-    print("| --- " * 7 + "|")
+    print("| family | input | our fit | against the fastest | test loss, ours / its | against the others |")
+    print("| --- " * 6 + "|")
     ratios = {}
     for group, label, load, choose in (row for suite in options.suite for row in rows(options.data)[suite]):
         if re.search(options.only, f"{group} {label}") and (options.data or "set " not in label):
             problem = load()
-            everyone = choose(problem, options.threads)
-            contenders = {
-                name: one for name, one in everyone.items() if name == peers.US or re.search(options.peers, name)
-            }
+            contenders = taking_part(choose(problem, options.threads), problem, options.peers)
             if not any(one.is_same_model for name, one in contenders.items() if name != US):
                 continue
             with threadpool_limits(options.threads):
                 results = race(problem, contenders, options.repeats)
-            ratios.setdefault(group, []).append(
-                report(group, label.replace("set ", ""), results, contenders, options.details)
-            )
+            ratios.setdefault(group, []).append(report(group, label.replace("set ", ""), results, contenders))
     for group, own in ratios.items():
-        fit, predict, loss = map(geometric_mean, zip(*own, strict=True))
-        print(f"| {group} | geometric mean | | {fit:.1f}× | {loss - 1:+.1%} | {predict:.1f}× | |")
+        summarise(group, own)
 
 
 if __name__ == "__main__":
