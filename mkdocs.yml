@@ -33,8 +33,10 @@ nav:
       - Choosing an algorithm: algorithms.md
       - Training: training.md
       - Tuning: tuning.md
+      - Explaining: explaining.md
       - Diagnosing: diagnosing.md
       - Saving: saving.md
+      - Serving: serving.md
   - Reference:
       - Recipes: composing.md
       - Parts: parts.md

@@ -19,6 +19,9 @@ class Link:
             `"share"` scales scores to sum to 1. `"sort"` keeps quantiles from crossing.
         scale: What the scores are multiplied by first.
         columns: For `"exp"`, the scores that it applies to; None for all.
+
+    >>> Link("softmax")(np.log([[3.0]]))
+    array([[0.25, 0.75]])
     """
 
     function: Literal["identity", "exp", "softmax", "share", "sort"] = field(

@@ -17,7 +17,14 @@ from ensemblekit.contracts.workers import Workers
 
 
 class Member(ABC):
-    """What a learner returns. Only `predict` is required; the other methods are fast paths."""
+    """What a learner returns. Only `predict` is required; the other methods are fast paths.
+
+    >>> class Double(Member):
+    ...     def predict(self, features):
+    ...         return 2 * features.values[:, :1]
+    >>> Double().outputs(Features(np.array([[4.0]])), 1)
+    array([[8.]])
+    """
 
     __slots__ = ()
 
@@ -58,6 +65,7 @@ class Member(ABC):
 
     @property
     def can_draw(self) -> bool:
+        """Whether `draw` can be called."""
         return type(self).draw is not Member.draw
 
     def formula(self) -> Formula:
@@ -84,6 +92,16 @@ class LeafMember(Member):
 
     Attributes:
         values: (leaves, outputs).
+
+    >>> @frozen
+    ... class Sign(LeafMember):
+    ...     values: np.ndarray
+    ...     def leaves(self, features):
+    ...         return (features.values[:, 0] > 0).astype(int)
+    ...     def with_values(self, values):
+    ...         return Sign(values)
+    >>> Sign(np.array([[10.0], [20.0]])).predict(Features(np.array([[4.0]])))
+    array([[20.]])
     """
 
     __slots__ = ()
@@ -131,7 +149,11 @@ class LabelMember(Member):
 
 
 def top_class(shares: Floats) -> Ints:
-    """The highest of the last axis. Rounding noise doesn't break a tie: the first class wins."""
+    """The highest of the last axis. Rounding noise doesn't break a tie: the first class wins.
+
+    >>> top_class(np.array([[0.2, 0.8], [0.5, 0.5]]))
+    array([1, 0])
+    """
     best = shares.max(axis=-1, keepdims=True)
     top: Ints = np.argmax(shares >= best - 1e-10 * np.abs(best), axis=-1)
     return top

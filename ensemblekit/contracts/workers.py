@@ -44,6 +44,10 @@ class Workers:
     Attributes:
         n_threads: How many threads may work at once, the caller's included.
         cancelled: One flag, as an array that kernels can read. It is set when the fit fails or is interrupted.
+
+    >>> with Workers(2) as workers:
+    ...     workers.map(abs, [-1, -2, 3])
+    [1, 2, 3]
     """
 
     def __init__(self, n_threads: int = 1) -> None:
