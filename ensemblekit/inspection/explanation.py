@@ -1,12 +1,13 @@
 """From a fitted ensemble and some rows to a `shap.Explanation`."""
 
 from collections.abc import Sequence
+from importlib import import_module
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ensemblekit.contracts import DataError, Features, Formula, NotTreesError
+from ensemblekit.contracts import Array, DataError, Features, Formula, NotTreesError
 from ensemblekit.data.schema import Schema
 from ensemblekit.inspection.plot_data import plotted_and_shown
 from ensemblekit.inspection.shapley import Explainer
@@ -54,18 +55,23 @@ def explain(ensemble: Ensemble, schema: Schema, features: Features, outputs: Seq
     if offsets and features.offset is not None:
         base += offsets * features.offset[:, None]
     plotted, shown = plotted_and_shown(features, schema)
-    blank = np.broadcast_to(0.0, plotted.shape)  # the constructor would visit every cell of an array of objects
     explanation = shap.Explanation(
         values if len(outputs) > 1 else values[:, :, 0],
         base if len(outputs) > 1 else base[:, 0],
-        plotted if shown is None else blank,
-        None if shown is None else blank,
+        plotted if shown is None else np.broadcast_to(0.0, plotted.shape),
         feature_names=column_names(schema),
         output_names=list(outputs) if len(outputs) > 1 else None,
     )
     if shown is not None:
-        explanation.data, explanation.display_data = plotted, shown
+        explanation.data, explanation.display_data = _as_table(plotted), _as_table(shown)
     return explanation
+
+
+def _as_table(cells: Array) -> Any:
+    """Given an array of objects, shap's slicer visits every cell to count dimensions, which outlasts the kernel."""
+    table = import_module("slicer").Obj(np.empty((1, 1)))
+    table.o = cells
+    return table
 
 
 def _as_one_sum(formula: Formula) -> Sum:

@@ -23,13 +23,14 @@ from tests.export.runtime import feed, largest_error, on_thresholds, session_for
 
 
 def forests(problem, threads):
-    """Deep trees on about 63% of the rows each. The peers' forests have one output."""
+    """Deep regression trees, each on about 63% of the rows."""
     share = problem.X.shape[1] ** -0.5
-    common = {"n_estimators": 20, "n_jobs": threads, "subsample": 0.632}
+    common = {"n_jobs": threads, "subsample": 0.632}
     return {
         US: ek.RandomForestRegressor(20, max_features=share, min_samples_leaf=5, n_jobs=threads),
         "LightGBM": lightgbm.LGBMRegressor(
             boosting_type="rf",
+            n_estimators=20,
             num_leaves=1 << 15,
             min_child_samples=5,
             subsample_freq=1,
@@ -37,8 +38,15 @@ def forests(problem, threads):
             verbose=-1,
             **common,
         ),
-        "XGBoost": xgboost.XGBRFRegressor(
-            max_depth=0, min_child_weight=5, colsample_bynode=share, enable_categorical=True, **common
+        "XGBoost": xgboost.XGBRegressor(
+            n_estimators=1,
+            num_parallel_tree=20,
+            reg_lambda=0,
+            learning_rate=1,
+            max_depth=0,
+            min_child_weight=5,
+            colsample_bynode=share,
+            **common,
         ),
     }
 
