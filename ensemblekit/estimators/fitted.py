@@ -45,6 +45,12 @@ class FittedEnsemble(Common, BaseEstimator):
             raise AttributeError("feature_names_in_ needs training data whose columns are named with text.")
         return np.array(names, object)
 
+    @feature_names_in_.setter
+    def feature_names_in_(self, names: None) -> None:
+        """shap's explainers clear it before they pass arrays. Those are matched by position anyway."""
+        if names is not None:
+            raise AttributeError("feature_names_in_ comes from the training data, and can't be changed.")
+
     @property
     def members_(self) -> tuple[Member, ...]:
         """The fitted members."""

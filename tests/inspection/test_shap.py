@@ -145,6 +145,12 @@ def test_other_models_are_sent_to_shap(name, reason):
         fitted(name).explain(new_rows(5))
 
 
+def test_the_advice_works_on_a_table_with_text():
+    model, X = fitted("median"), new_rows(10)
+    explained = shap.KernelExplainer(model.predict, X)(X[:2], silent=True)
+    np.testing.assert_allclose(explained.values.sum(axis=1) + explained.base_values, model.predict(X[:2]))
+
+
 def test_a_member_that_is_no_tree_is_named(amounts):
     with pytest.raises(ek.RecipeError, match="Ridge"):
         ek.VotingRegressor([("a", Cart()), ("b", Ridge())]).fit(*amounts).explain(amounts[0])
