@@ -1,8 +1,8 @@
 from typing import Any
 
 import numpy as np
+import sklearn
 from attrs import evolve, frozen
-from sklearn.linear_model import LogisticRegression, Ridge
 
 from ensemblekit import registry
 from ensemblekit.contracts import (
@@ -105,7 +105,7 @@ def _logistic(sample: Sample) -> Linear:
     coefficients, intercepts = np.zeros((X.shape[1], sample.n_classes)), np.full(sample.n_classes, IMPOSSIBLE)
     intercepts[present] = 0
     if len(present) > 1:
-        model = LogisticRegression(max_iter=1000).fit(X, y, _weights(sample))
+        model = sklearn.linear_model.LogisticRegression(max_iter=1000).fit(X, y, _weights(sample))
         scored = present[-len(model.coef_) :]  # of two classes, only the second has a score
         coefficients[:, scored], intercepts[scored] = model.coef_.T, model.intercept_
     return Linear(coefficients, intercepts, True)
@@ -116,7 +116,7 @@ def _ridge(sample: Sample) -> Linear:
     X, y, weight = sample.features.values[sample.rows], sample.response[sample.rows], _weights(sample)
     spreads = np.sqrt(np.average((y - np.average(y, axis=0, weights=weight)) ** 2, axis=0, weights=weight))
     scales = np.resize(np.where(spreads > 0, spreads, 1), X.shape[1])
-    model = Ridge().fit(X / scales, y, weight)
+    model = sklearn.linear_model.Ridge().fit(X / scales, y, weight)
     return Linear(np.atleast_2d(model.coef_).T / scales[:, None], np.atleast_1d(model.intercept_), False)
 
 

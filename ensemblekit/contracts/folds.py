@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import GroupKFold, KFold, PredefinedSplit, StratifiedKFold, check_cv
 
 from ensemblekit.contracts.arrays import Ints
 from ensemblekit.contracts.context import Context
@@ -20,6 +19,8 @@ def folds(cv: Any, sample: Sample, context: Context) -> Splits:
 
     A number, or None for 5, keeps `groups` together if there are any, and otherwise keeps the classes' shares.
     """
+    from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, check_cv  # slow to import
+
     groups = context.side.get("groups")
     if cv is None or is_number(cv):
         kind = GroupKFold if groups is not None else StratifiedKFold if sample.n_classes else KFold
@@ -41,6 +42,8 @@ def folds(cv: Any, sample: Sample, context: Context) -> Splits:
 
 def lists_rows(cv: Any) -> bool:
     """Whether `cv` names rows by the user's numbers, instead of dividing whatever rows it is given."""
+    from sklearn.model_selection import PredefinedSplit
+
     return isinstance(cv, PredefinedSplit) or (isinstance(cv, Iterable) and not hasattr(cv, "split"))
 
 

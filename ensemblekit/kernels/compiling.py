@@ -9,12 +9,13 @@ import re
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.ccallback import CFunc
+from numba.core.runtime import rtsys
 from numpy.typing import NDArray
 
 from ensemblekit.kernels.linking import link_into_callers
@@ -49,6 +50,14 @@ def announce_compiling() -> None:
 def cache_on_disk(compiled: Any) -> None:
     with suppress(RuntimeError):  # no folder is writable: compile in each process instead
         compiled.enable_caching()
+        compiled._cache.load_overload = partial(_load, compiled._cache)
+
+
+def _load(stored: Any, signature: Any, context: Any) -> Any:
+    """numba's own would first set up its whole compiler, which takes 0.2 s. Loading needs only the runtime."""
+    rtsys.initialize(context)
+    with stored._guard_against_spurious_io_errors():
+        return stored._load_overload(signature, context)
 
 
 def kernel(function: Function) -> Function:

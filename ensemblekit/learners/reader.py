@@ -4,9 +4,6 @@ from typing import Any
 
 import numpy as np
 from attrs import frozen
-from sklearn.compose import ColumnTransformer, make_column_transformer
-from sklearn.pipeline import FeatureUnion, Pipeline
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from sklearn.utils import get_tags
 
 from ensemblekit.contracts import Features, Ints
@@ -25,6 +22,9 @@ class Reader:
 
     @classmethod
     def learn(cls, features: Features, columns: Ints | None, takes_tables: bool) -> "Reader":
+        from sklearn.compose import make_column_transformer  # slow to import, and trees don't need them
+        from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
         if takes_tables:
             return cls(features.n_columns, columns, features.take(slice(0, 1)).frame() is not None)
         kept = slice(None) if columns is None else columns
@@ -45,6 +45,10 @@ class Reader:
 
 def reads_tables(estimator: Any) -> bool:
     """Whether the estimator picks columns or handles categories itself, so that encoding them would mislead it."""
+    from sklearn.compose import ColumnTransformer
+    from sklearn.pipeline import FeatureUnion, Pipeline
+    from sklearn.preprocessing import FunctionTransformer
+
     if isinstance(estimator, Pipeline):
         first = estimator.steps[0][1]
         return reads_tables(first) or not type(first).__module__.startswith(("sklearn", "builtins"))

@@ -4,10 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import sklearn
 from attrs import field, frozen
 from sklearn.base import clone, is_classifier
-from sklearn.dummy import DummyClassifier
-from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
@@ -67,7 +66,7 @@ class ScikitLearn(Learner):
         y = sample.target[rows] if fits_labels else sample.response[rows]
         y = y[:, 0] if y.ndim == 2 and y.shape[1] == 1 else y
         if fits_labels and y.min() == y.max():  # many classifiers refuse a bag of one class
-            estimator, weight = DummyClassifier(), None
+            estimator, weight = sklearn.dummy.DummyClassifier(), None
         features, takes_tables = (
             sample.features.take(rows),
             reads_tables(estimator) if self.takes_tables is None else self.takes_tables,
@@ -113,7 +112,7 @@ def _class_weights_by_number(estimator: Any, context: Context) -> dict[str, Any]
 
 
 def _weight_parameter(estimator: Any) -> str | None:
-    if isinstance(estimator, Pipeline):
+    if isinstance(estimator, sklearn.pipeline.Pipeline):
         name, last = estimator.steps[-1]
         return (inner := _weight_parameter(last)) and f"{name}__{inner}"
     return "sample_weight" if has_fit_parameter(estimator, "sample_weight") else None
@@ -147,7 +146,7 @@ class Wrapped(Member):
 
     def formula(self) -> Formula:
         name, reader = type(self.estimator).__name__, self.reader
-        if type(self.estimator) is DummyClassifier and self.estimator.strategy == "prior":
+        if type(self.estimator) is sklearn.dummy.DummyClassifier and self.estimator.strategy == "prior":
             return Formula(self._as_outputs(getattr(self.estimator, self.method)([[0]]))[0])
         if not is_plain_tree(self.estimator):
             raise NotTreesError(f"its member {name} is neither a single tree nor a recipe of trees")

@@ -3,8 +3,8 @@
 from typing import Any
 
 import numpy as np
+import sklearn
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.metrics import check_scoring
 
 from ensemblekit.contracts import Array, Floats, Sample
 
@@ -17,7 +17,7 @@ def score(scoring: Any, predictions: Floats, sample: Sample, classes: Array | No
     else:
         stand_in, y = _Regressed(predictions), sample.target
     weight = {} if np.all(sample.row_weight == 1) else {"sample_weight": sample.row_weight}
-    return float(check_scoring(stand_in, scoring)(stand_in, sample.features.values, y, **weight))
+    return float(sklearn.metrics.check_scoring(stand_in, scoring)(stand_in, sample.features.values, y, **weight))
 
 
 class _Regressed(RegressorMixin, BaseEstimator):  # type: ignore[misc]

@@ -26,8 +26,9 @@ THEIRS = SCRIPT.format(library="lightgbm", estimator="LGBMClassifier", params="v
 
 
 def seconds(script, cache):
+    caches = {"NUMBA_CACHE_DIR": cache, "PYTHONPYCACHEPREFIX": cache, "PYTHONDONTWRITEBYTECODE": ""}
     start = perf_counter()
-    subprocess.run([sys.executable, "-c", script], env={**os.environ, "NUMBA_CACHE_DIR": cache}, check=True)
+    subprocess.run([sys.executable, "-c", script], env=os.environ | caches, check=True)
     return perf_counter() - start
 
 
