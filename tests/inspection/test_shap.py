@@ -146,7 +146,7 @@ def test_other_models_are_sent_to_shap(name, reason):
 
 
 def test_the_advice_works_on_a_table_with_text():
-    model, X = fitted("median"), new_rows(10)
+    model, X = fitted("median"), new_rows(11)[1:]
     explained = shap.KernelExplainer(model.predict, X)(X[:2], silent=True)
     np.testing.assert_allclose(explained.values.sum(axis=1) + explained.base_values, model.predict(X[:2]))
 
