@@ -117,13 +117,16 @@ def order_levels(scratch: Scratch, n_filled: int, n_lanes: int, n_outputs: int, 
         cell = cells[filled[i] * n_lanes :]
         weight = cell[WEIGHT] + prior
         key = rounded(min(max((cell[chosen] - mean * cell[WEIGHT]) / weight, -1e290), 1e290)) if weight else 0.0
-        # The code goes in the bits that rounding has cleared, so that equal means are ordered by it.
-        code = filled[i] if key >= 0 else 255 - filled[i]
-        keys[i] = bits_as_float(float_as_bits(key + 1e-300) & ~255 | code)
+        keys[i] = bits_as_float(_swap_code(float_as_bits(key + 1e-300) & ~255 | filled[i]))
     for i in range(n_filled):
-        code = float_as_bits(keys[i]) & 255
-        filled[u(place_among(keys[:n_filled], i))] = code if keys[i] >= 0 else 255 - code
+        filled[u(place_among(keys[:n_filled], i))] = _swap_code(float_as_bits(keys[i])) & 255
     drain(scratch, n_filled, n_lanes)
+
+
+@inlined
+def _swap_code(bits: int) -> int:
+    """A key's last byte holds its level's code, which orders equal means. In a negative float it must run backwards."""
+    return bits ^ bits >> 63 & 255
 
 
 @helper

@@ -1,6 +1,7 @@
 """Grow one tree on a sample: from Python's values to the kernels' arrays and back."""
 
 import sys
+from collections.abc import Callable
 
 import numpy as np
 
@@ -25,8 +26,9 @@ from ensemblekit.trees.workspace import Sizes, Workspace, borrowed_workspace
 
 HISTOGRAM_BYTES = 1 << 28  # for all of a tree's stored histograms; nodes that get none sum from their rows
 LONG_WORK = 200_000_000  # rows times columns times levels: a few tenths of a second
-WORK_PER_THREAD = 100_000  # rows times columns that make another thread worth waking
+WORK_PER_THREAD = 150_000  # rows times columns that make another thread worth waking
 NO_INTS, NO_FLOATS, NO_RESPONSE = map(read_only, (np.empty(0, np.int64), np.empty(0), np.empty((0, 0))))
+_GROWERS: dict[int, Callable[..., int]] = {}  # by the address of their tasks, which have the same types
 
 
 def grow_tree(sample: Sample, criterion: Criterion, limits: Limits, context: Context) -> Tree:
@@ -59,12 +61,14 @@ def _run_team(growth: Growth, space: Workspace, context: Context) -> int:
     crews = [Crew(growth, scratch, board, address, thread) for thread, scratch in enumerate(space.scratches)]
     sharing = Sharing(crews[0], ledger, context.peers) if context.peers.size > 1 else None
     ledger = ledger._replace(ask_peers=sharing.address) if sharing else ledger
-    space.grow = space.grow or for_types_of(grow, crews[0], ledger)
+    if address not in _GROWERS:
+        _GROWERS[address] = for_types_of(grow, crews[0], ledger)
+    own_grow = _GROWERS[address]
     try:
         for crew in crews[1:]:
-            workers.start(space.grow, crew, ledger)
+            workers.start(own_grow, crew, ledger)
         is_long = len(growth.leaves) * growth.rules.tries * growth.rules.max_leaves.bit_length() > LONG_WORK
-        n_splits: int = workers.interruptibly(space.grow, crews[0], ledger) if is_long else space.grow(crews[0], ledger)
+        n_splits = workers.interruptibly(own_grow, crews[0], ledger) if is_long else own_grow(crews[0], ledger)
     finally:
         board[POSTED] = DISMISSED  # also if Ctrl-C came before the leader began
     if sharing:

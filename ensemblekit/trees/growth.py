@@ -15,10 +15,12 @@ from ensemblekit.trees.finishing import number_nodes
 from ensemblekit.trees.frontier import pop, push
 from ensemblekit.trees.routing import OBLIQUE
 from ensemblekit.trees.state import COUNT, NOISE, NONE, OUTPUTS, WEIGHT, Growth, Nodes
+from ensemblekit.trees.summing import is_divided_by_rows
 from ensemblekit.trees.tasks import ENTER, MEASURE, RECORD, SEARCH, SEARCH_ON, SEARCH_ONLY, SPLIT, own_row
 from ensemblekit.trees.team import Crew, assist, dismiss, run
 
 MIN_SHARED_WORK = 1500  # rows times columns; below it, handing over costs more than it saves
+MIN_SHARED_ROWS = 3000  # the same for a partition
 
 
 class Ledger(NamedTuple):
@@ -48,7 +50,8 @@ def grow(whole_crew: Crew, whole_ledger: Ledger) -> int:
             call_address(ledger.ask_peers, (SPLIT, parent, n_waiting))
         else:
             _assign_histograms(growth, ledger, parent, smaller, larger, may_grow)
-            run(crew, SPLIT, parent, smaller, n_tasks)
+            is_quick = growth.nodes.totals[max(parent, 0), COUNT] < MIN_SHARED_ROWS
+            run(crew, SPLIT, parent, smaller, 1 if is_quick and not is_divided_by_rows(growth, smaller) else n_tasks)
         n_open = 0
         for node in (smaller, larger):
             if node != NONE:

@@ -132,7 +132,7 @@ def _try_column(
 ) -> None:
     rules, nodes, filled, total = growth.rules, growth.nodes, scratch.filled, scratch.total
     is_categorical = column != OBLIQUE and growth.table.is_categorical[u(column)]
-    if is_categorical:
+    if is_categorical and n_filled > 2:
         prior = rules.level_smoothing * nodes.totals[0, WEIGHT]
         order_levels(scratch, n_filled, n_lanes, n_outputs, prior)
     has_missing = not is_categorical and filled[0] == MISSING

@@ -1,8 +1,8 @@
 """Buffers for growing trees, allocated once and lent to one tree after another."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -63,7 +63,6 @@ class Workspace:
             interactions=np.empty((n_nodes, sizes.n_interaction_words), np.int64),
         )
         self.entries = aligned(n_rows, PAIR if sizes.n_classes else 1 + sizes.n_outputs).view(np.int64)
-        self.grow: Callable[..., Any] | None = None  # the kernel, for the types of these buffers
         self.scales = np.empty(3)
         least_stripes = max(len(stripes(n_rows)), 24 * sizes.n_shards * _is_sorted(table.by_column))
         n_stripes = -(-least_stripes // sizes.n_shards) * sizes.n_shards

@@ -106,6 +106,7 @@ def test_ctrl_c_stops_a_single_long_tree(ctrl_c, large, monkeypatch):
         sizes.append(grow(crew, ledger))
 
     monkeypatch.setattr(grower, "LONG_WORK", 0)
+    monkeypatch.setattr(grower, "_GROWERS", {})
     monkeypatch.setattr(grower, "for_types_of", lambda *_: interrupted)
     with pytest.raises(KeyboardInterrupt):
         ek.RandomForestRegressor(1, n_jobs=1).fit(*large)
