@@ -233,6 +233,23 @@ def holds_bytes(_: Any, array: Any) -> Any:
 
 
 @intrinsic
+def look_up_bytes(_: Any, table: Any, numbers: Any, at: Any) -> Any:
+    """Replace each of the 32 bytes from `at` by that entry of a table of 32 bytes."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        block, kinds = ir.VectorType(BYTE, 32), signature.args
+        source = _address(context, builder, types.void(kinds[0], types.int64), [args[0], INT64(0)], 32, block)
+        target = _address(context, builder, types.void(*kinds[1:]), args[1:], 32, block)
+        entries, chosen, result = builder.load(source, align=1), builder.load(target, align=1), block(ir.Undefined)
+        for lane in map(INT32, range(32)):  # LLVM makes a byte shuffle of this where the processor has one
+            entry = builder.extract_element(entries, builder.extract_element(chosen, lane))
+            result = builder.insert_element(result, entry, lane)
+        builder.store(result, target, align=1)
+
+    return types.void(table, numbers, at), generate
+
+
+@intrinsic
 def count_reached(_: Any, keys: Any, at: Any, value: Any) -> Any:
     """How many of the eight floats from `at` come before the first that is above `value` or NaN. There must be one."""
 

@@ -12,10 +12,10 @@ from numba import int8, uint8
 from ensemblekit.contracts.arrays import Array, Floats, Ints
 from ensemblekit.data.coding import SOURCE, code_of
 from ensemblekit.kernels import inlined, kernel, u
-from ensemblekit.kernels.intrinsics import bytes_equal_to, choose, count_bits, lowest_bit
+from ensemblekit.kernels.intrinsics import bytes_equal_to, choose, count_bits, look_up_bytes
 from ensemblekit.trees.finishing import COLUMN, LEFT, RIGHT, RULE
 from ensemblekit.trees.routes import FIRST_OUTPUT, FIRST_SET, FIRST_SPLIT, FIRST_VALUE, SPLIT_SIZE, Routes, child_of
-from ensemblekit.trees.routing import OBLIQUE, is_above, is_in_set
+from ensemblekit.trees.routing import OBLIQUE, byte_of, has_bit, is_above
 
 BLOCK = 4160
 N_SLOTS = 256  # a sweep holds each row's place in a byte
@@ -29,6 +29,7 @@ class Trail(NamedTuple):
     """Where a block's rows are in one tree."""
 
     slots: Array  # each row's, in a sweep
+    set_bytes: Array  # each row's byte of a level set
     exits: Ints  # each slot's node
     queue: Array  # the slots whose nodes may yet be swept
     slot_values: Floats
@@ -40,6 +41,7 @@ class Trail(NamedTuple):
         size = min(n_rows, BLOCK)
         return Trail(
             np.empty(size + -size % 64, np.uint8),
+            np.zeros(size + -size % 64, np.uint8),
             np.empty(N_SLOTS, np.int32),
             np.empty(2 * N_SLOTS, np.uint8),
             np.empty(N_SLOTS),
@@ -168,23 +170,19 @@ def _sweep(
         queue[u(2 * n_slots - 1)], queue[u(2 * n_slots)] = here, new
         n_slots += 1
         column, rule = codes[u(split[COLUMN])][start:], split[RULE]
+        n_swept = min(len(column), size + -size % 32)  # spare rows are quicker than a remainder
         if level_sets is not None and rule < 0:
-            _sweep_set(level_sets, routes.starts[tree, FIRST_SET] + ~rule, column, size, here, new, slots)
-            continue
-        for i in range(min(len(column), size + -size % 32)):  # spare rows are quicker than a remainder
-            slots[i] = choose((slots[i] == here) & is_above(column, i, rule), new, slots[i])
+            members, found = level_sets[u(routes.starts[tree, FIRST_SET] + ~rule)], trail.set_bytes
+            for i in range(n_swept):
+                found[i] = byte_of(uint8(column[i]))
+            for i in range(0, n_swept, 32):
+                look_up_bytes(members, found, i)
+            for i in range(n_swept):
+                slots[i] = choose((slots[i] == here) & has_bit(found[i], column[i]), new, slots[i])
+        else:
+            for i in range(n_swept):
+                slots[i] = choose((slots[i] == here) & is_above(column, i, rule), new, slots[i])
     return n_slots, n_slots > n_splits
-
-
-@inlined
-def _sweep_set(level_sets: Array, index: int, column: Array, size: int, here: int, new: int, slots: Array) -> None:
-    """A set's look-up doesn't vectorise, so visit only the rows that are here."""
-    for first in range(0, size, 64):
-        bits = bytes_equal_to(slots, first, int8(here))
-        while bits and first + lowest_bit(bits) < size:
-            i = first + lowest_bit(bits)
-            slots[u(i)] = choose(is_in_set(level_sets, index, column[u(i)]), new, here)
-            bits &= bits - 1
 
 
 @inlined

@@ -40,7 +40,18 @@ def is_above(codes: Array, row: int, rule: int) -> bool:
 
 @inlined
 def is_in_set(level_sets: Array, index: int, code: int) -> bool:
-    return bool((level_sets[u(index), u(code >> 3)] >> (code & 7)) & 1)
+    return has_bit(level_sets[u(index), u(byte_of(code))], code)
+
+
+@inlined
+def byte_of(code: int) -> int:
+    """Which byte of a level set has the code's bit."""
+    return code >> 3
+
+
+@inlined
+def has_bit(byte: int, code: int) -> bool:
+    return bool(uint8(byte) & uint8(1 << (code & 7)))
 
 
 @inlined
