@@ -7,6 +7,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
+from ensemblekit.contracts import Ints
 from ensemblekit.data.raw import Levels, Numbers, Raw, as_numbers, read_array, read_objects, without_missing
 from ensemblekit.data.source import Source, as_floats, refuse_repeated_names
 
@@ -53,9 +54,7 @@ def _text_levels(series: "nw.Series[Any]") -> Levels:
         encoded = series.to_native().dictionary_encode().unify_dictionaries().combine_chunks()
         codes, levels = encoded.indices.cast("int64").fill_null(-1).to_numpy(), encoded.dictionary.to_pylist()
     elif series.implementation.is_polars():
-        levels = (series.cat.get_categories() if is_ordered else series.unique().drop_nulls()).to_list()
-        numbers = series.cast(nw.Enum(levels)).to_native().to_physical()
-        codes = nw.from_native(numbers, series_only=True).cast(nw.Int64).fill_null(-1).to_numpy()
+        codes, levels = _polars_levels(series, is_ordered)
     else:
         text = series.cast(nw.String)
         levels = (series.cat.get_categories() if is_ordered else text.drop_nulls().unique()).to_list()
@@ -66,6 +65,19 @@ def _text_levels(series: "nw.Series[Any]") -> Levels:
         )
         codes = numbers.fill_null(-1).to_numpy()
     return without_missing(Levels(codes, levels, is_declared, is_ordered))
+
+
+def _polars_levels(series: "nw.Series[Any]", is_ordered: bool) -> tuple[Ints, list[Any]]:
+    """From the numbers that polars keeps for categories. Those of an unordered type may have gaps."""
+    if series.dtype == nw.String:
+        series, is_ordered = series.cast(nw.Enum(series.unique().drop_nulls().to_list())), True
+    numbers = nw.from_native(series.to_native().to_physical(), series_only=True).cast(nw.Int64).fill_null(-1).to_numpy()
+    if is_ordered:
+        return numbers, series.cat.get_categories().to_list()
+    row_with = np.full(numbers.max(initial=0) + 2, -1)
+    row_with[numbers] = np.arange(len(numbers))
+    is_present = row_with[:-1] >= 0
+    return np.append(np.cumsum(is_present) - 1, -1)[numbers], series[row_with[:-1][is_present]].to_list()
 
 
 class PandasSource(Source):

@@ -240,7 +240,8 @@ def look_up_bytes(_: Any, table: Any, numbers: Any, at: Any) -> Any:
         block, kinds = ir.VectorType(BYTE, 32), signature.args
         source = _address(context, builder, types.void(kinds[0], types.int64), [args[0], INT64(0)], 32, block)
         target = _address(context, builder, types.void(*kinds[1:]), args[1:], 32, block)
-        entries, chosen, result = builder.load(source, align=1), builder.load(target, align=1), block(ir.Undefined)
+        entries, result = builder.load(source, align=1), block(ir.Undefined)
+        chosen = builder.and_(builder.load(target, align=1), block([31] * 32))
         for lane in map(INT32, range(32)):  # LLVM makes a byte shuffle of this where the processor has one
             entry = builder.extract_element(entries, builder.extract_element(chosen, lane))
             result = builder.insert_element(result, entry, lane)

@@ -123,11 +123,11 @@ class Ensemble(Member):
         return scores + features.offset[:, None] if self.has_offset and features.offset is not None else scores
 
     def _by_block(self, features: Features, workers: Workers, link: Link | None) -> Floats:
-        """Equal blocks, which don't depend on the threads. If they are too few to go round, members may share each."""
+        """Equal blocks, which don't depend on the threads. If they are too few to go round, a bundle shares each."""
         n_blocks = 1 << ((len(features) - 1) // self._rows_per_block).bit_length()
         size = min(-(-len(features) // (64 * n_blocks)) * 64 | 64, self._rows_per_block)
-        outer, inner = (workers, ALONE) if n_blocks >= workers.n_threads else (ALONE, workers)
-        self._summands  # noqa: B018  (built once, before the threads would each build it)
+        is_bundled = len(self._summands or ()) == 1  # also builds them once, before the threads would each do it
+        outer, inner = (ALONE, workers) if is_bundled and n_blocks < workers.n_threads else (workers, ALONE)
         parts = outer.map(lambda rows: self.scores(features.take(rows), inner, link), blocks(len(features), size))
         return np.concatenate(parts)
 

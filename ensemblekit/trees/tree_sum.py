@@ -19,11 +19,12 @@ from ensemblekit.trees.routes import FIRST_SPLIT, SPLIT_SIZE, Routes
 from ensemblekit.trees.routing import last_left_codes
 from ensemblekit.trees.shape import Shape
 
-FEW_ROWS, FEW_VALUES = 16, 1 << 17
+FEW_ROWS = 16  # they go down the trees one by one
+FEW_VALUES = 1 << 17  # sparse rows of this many cells are made dense for that
+COPIED_SPLITS = 1 << 17  # so few may be held twice
+CODES_PER_JOB, LEAST_ROWS_PER_JOB = 1 << 20, 512  # a job's codes stay in cache
+STEPS_PER_THREAD = 400_000  # fewer don't repay starting a thread
 INT32 = np.dtype(np.int32)
-COPIED_SPLITS = 1 << 17
-CODES_PER_JOB, LEAST_ROWS_PER_JOB = 1 << 20, 512
-STEPS_PER_THREAD = 400_000  # a row at a split, or the like; fewer don't repay starting a thread
 
 
 class Summand(NamedTuple):
@@ -39,8 +40,9 @@ class Grove:
     """Trees that share their bins, laid out for one kernel call.
 
     Attributes:
+        walks: See `needs_walk`.
         sole: For many outputs, the only one that is not zero in each row of `values`, or -1.
-        steps: Roughly, the work for one row.
+        steps: The work for one row, roughly in values coded and small trees swept.
     """
 
     coder: Coder
@@ -61,7 +63,7 @@ class Grove:
         return cls(coder, routes, walks, np.ascontiguousarray(joined), sole, steps)
 
     def adder(self) -> Callable[[Array, Floats], None]:
-        """A function that adds to the scores of a few dense rows. It looks up nothing that it can be given now."""
+        """A function that adds to the scores of a few dense rows. It is a closure, since each look-up counts."""
         coder, rest, arguments = self.coder, (*self.routes, self.values), {}
         n_inputs, shape = coder.n_inputs, (3, max(len(coder.columns), len(self.routes.starts)))
 

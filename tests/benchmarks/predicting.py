@@ -10,7 +10,7 @@ import argparse
 import pickle
 import re
 import warnings
-from functools import cache, partial
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from statistics import geometric_mean, median
@@ -27,15 +27,21 @@ from tests.benchmarks.peers import US, Contender, Ydf
 from tests.benchmarks.problems import amounts, categories, classes, one_hot, words
 
 THREADS = (1, 2)
+MOST_ROWS = 50_000
 SPELL = 0.05  # seconds for which a quick call is repeated
 
 
-def boosting(problem, leaves=31):
+def boosting(problem, leaves=31, among=""):
+    """`among` is a pattern for the peers, where fitting the slow ones would take minutes."""
     found = peers.boosting(problem, max(THREADS), leaves)
     del found["LightGBM quantised"]  # it predicts as LightGBM does
-    if isinstance(problem.X, np.ndarray):  # with missing values too
+    if "YDF" in found:  # without bins it predicts twice as fast, and with few candidates it still fits quickly
+        ydf = found["YDF"].make()
+        ydf.params |= {"discretize_numerical_columns": False, "num_candidate_attributes": min(8, problem.X.shape[1])}
+        found["YDF"] = found["YDF"]._replace(make=lambda: ydf)
+    if isinstance(problem.X, np.ndarray):
         found["oneDAL"] = Contender(partial(peers.OneDalBoosting, problem.is_regression, leaves, max(THREADS)))
-    return found
+    return {name: one for name, one in found.items() if name == US or re.search(among, name)}
 
 
 def forest(problem):
@@ -54,7 +60,7 @@ def forest(problem):
     return found
 
 
-def repeated(X, n_rows=50_000):
+def repeated(X, n_rows=MOST_ROWS):
     return X.iloc[np.arange(n_rows) % len(X)]
 
 
@@ -68,11 +74,12 @@ def as_text(X):
 
 def batches(folder):
     """For each suite, `(model's input, problem, contenders, {batch: what is made of the test rows})`."""
-    public, plain = partial(problems.public, folder), {"": None}
+    public, plain = partial(problems.public, folder), {"": first(MOST_ROWS)}
+    fastest = partial(boosting, among="YDF|oneDAL")
     forms = {
         **plain,
-        "1k rows": first(1000),
-        "100 rows": first(100),
+        "small": first(1000),
+        "tiny": first(100),
         "float64": partial(np.asarray, dtype=float),
         "by column": np.asfortranarray,
         "float64 by column": partial(np.asfortranarray, dtype=float),
@@ -83,28 +90,29 @@ def batches(folder):
         "pandas": repeated,
         "pandas text": lambda X: as_text(repeated(X)),
         "polars text": lambda X: pl.from_pandas(as_text(repeated(X))),
-        "pandas, 1k rows": first(1000),
+        "pandas, small": first(1000),
     }
     return {
         "boosting": [
             ("28 columns", lambda: classes(20_000, 28), boosting, forms),
             ("10 columns, regression", lambda: amounts(20_000, 10), boosting, plain),
             ("200 columns", lambda: classes(5000, 200), boosting, plain),
-            ("2,000 columns", lambda: classes(1000, 2000), boosting, plain),
+            ("2,000 columns", lambda: classes(1000, 2000), fastest, plain),
             ("28 columns, missing", lambda: classes(20_000, 28, missing=0.2), boosting, plain),
-            ("28 columns, 7 classes", lambda: classes(5000, 28, 7), boosting, {"20k rows": first(20_000)}),
+            ("28 columns, 7 classes", lambda: classes(5000, 28, 7), boosting, {"": first(20_000)}),
+            ("16 columns, 26 classes", lambda: classes(2000, 16, 26), fastest, {"": first(10_000)}),
             ("28 columns, 8 leaves", lambda: classes(20_000, 28), partial(boosting, leaves=8), plain),
             ("28 columns, 255 leaves", lambda: classes(20_000, 28), partial(boosting, leaves=255), plain),
             ("12 categories of 200", lambda: categories(20_000, 12, 200), boosting, plain),
             ("2,400 one-hot", lambda: one_hot(20_000, 12, 200), boosting, plain),
-            ("20,000 words", lambda: words(5000, 20_000), boosting, plain),
+            ("20,000 words", lambda: words(5000, 20_000), partial(boosting, among="GB"), plain),
             ("set adult", partial(public, "adult"), boosting, frames),
         ],
         "forest": [
-            ("1k × 20", lambda: classes(1000, 20), forest, {"20k rows": first(20_000)}),
-            ("30k × 28", lambda: classes(30_000, 28), forest, {"30k rows": first(30_000), "1k rows": first(1000)}),
-            ("20k × 10, regression", lambda: amounts(20_000, 10), forest, {"20k rows": first(20_000)}),
-            ("3k × 20,000 words", lambda: words(3000, 20_000), forest, {"5k rows": first(5000)}),
+            ("1k × 20", lambda: classes(1000, 20), forest, {"": first(20_000)}),
+            ("30k × 28", lambda: classes(30_000, 28), forest, {"": first(30_000), "small": first(1000)}),
+            ("20k × 10, regression", lambda: amounts(20_000, 10), forest, {"": first(20_000)}),
+            ("3k × 20,000 words", lambda: words(3000, 20_000), forest, {"": first(5000)}),
             *[(f"set {name}", partial(public, name), forest, plain) for name in ("adult", "letters", "mnist_5k")],
         ],
     }
@@ -182,7 +190,7 @@ def batch_table(suite, options):
         contenders, method = choose(problem), "predict" if problem.is_regression else "predict_proba"
         models = fitted(f"{suite} {label}", problem, contenders, options)
         for form, convert in forms.items():
-            X, cells = convert(problem.X_test) if convert else problem.X_test, []
+            X, cells = convert(problem.X_test[:MOST_ROWS]), []
             inputs = {name: X if name == US else contenders[name].convert(for_peer(X, problem.X)) for name in models}
             racing = list(models)
             for threads in reversed(THREADS):
@@ -207,7 +215,6 @@ def batch_table(suite, options):
 def single_rows(options):
     """`(input, {contender: call})`, with each peer's rawest call."""
 
-    @cache
     def models(label, load):
         problem = load()
         own = fitted(f"boosting {label}", problem, boosting(problem), options)
@@ -221,6 +228,8 @@ def single_rows(options):
             calls["XGBoost"] = partial(own["XGBoost"].set_params(n_jobs=1).get_booster().inplace_predict, row)
         if "oneDAL" in own and isinstance(row, np.ndarray):
             calls["oneDAL"] = partial(on_threads("oneDAL", own["oneDAL"], "predict_proba", 1), row)
+        if "YDF" in own:
+            calls["YDF"] = partial(on_threads("YDF", own["YDF"], "predict", 1), Ydf.columns(row))
         return calls
 
     X, own = models("28 columns", partial(classes, 20_000, 28))

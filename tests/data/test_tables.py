@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
 import ensemblekit as ek
+from ensemblekit.data.sources import read_table
 from tests.helpers import PRESETS, outputs, target_for
 
 N = 400
@@ -203,3 +204,10 @@ def test_other_named_forms_of_a_frame(rng):
     for form in (X.to_dict(), list(flipped.itertuples()), flipped.to_records(), X.astype({"rate": "float32"})):
         assert_array_equal(model.predict(form), expected)
     assert model.predict(flipped.iloc[4]) == expected[4]
+
+
+@pytest.mark.parametrize("dtype", [pl.String, pl.Categorical, pl.Enum(["unused", "b", "a"])])
+@pytest.mark.parametrize("values", [["b", None, "a", "b"], [None, None], []])
+def test_polars_levels_are_read_by_value(dtype, values):
+    column = read_table(pl.DataFrame({"x": pl.Series(["b", "a", *values], dtype=dtype)})[2:]).column(0)
+    assert [column.levels[code] if code >= 0 else None for code in column.codes] == values

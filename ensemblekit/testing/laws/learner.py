@@ -58,6 +58,13 @@ def fast_paths(case: Case) -> None:
     if bundle is not None:
         weighted_sum = 0.5 * expected + 2 * _outputs(other, sample)
         require_close(_outputs(bundle, sample), weighted_sum, "bundle is not the members' weighted sum")
+        if predict_row := bundle.row_predictor():
+            require_close(predict_row(sample.features.values[:1]), weighted_sum[:1], "row_predictor is not predict")
+    if bundle is not None and sample.n_outputs == 1:
+        both = type(member).bundle_outputs([[member, other]], np.array([2.0]))
+        if both is not None:
+            side_by_side = 2 * np.hstack([expected, _outputs(other, sample)])
+            require_close(both.outputs(sample.features, 2), side_by_side, "bundle_outputs is not the members' outputs")
     if sample.labels is not None:
         codes = np.eye(sample.n_classes)
         require_close(_outputs(member.as_label(codes), sample), codes[top_class(expected)], "as_label is not the top")
