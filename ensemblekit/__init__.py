@@ -2,6 +2,7 @@
 
 from ensemblekit import registry
 from ensemblekit.contracts import (
+    ClusterError,
     Combiner,
     Context,
     Criterion,
@@ -51,6 +52,7 @@ __all__ = [
     "AdaBoostRegressor",
     "BaggingClassifier",
     "BaggingRegressor",
+    "ClusterError",
     "Combiner",
     "Context",
     "Criterion",

@@ -4,7 +4,7 @@ from ensemblekit.contracts.arrays import Array, Floats, Ints
 from ensemblekit.contracts.combiner import Combiner
 from ensemblekit.contracts.context import Context, Partition, Reductions, Task
 from ensemblekit.contracts.criterion import Criterion
-from ensemblekit.contracts.errors import DataError, NotTreesError, PluginError, RecipeError
+from ensemblekit.contracts.errors import ClusterError, DataError, NotTreesError, PluginError, RecipeError
 from ensemblekit.contracts.features import Features
 from ensemblekit.contracts.formula import Formula, Term
 from ensemblekit.contracts.learner import Learner
@@ -25,6 +25,7 @@ __all__ = [
     "CONTRACT_VERSION",
     "Array",
     "Bag",
+    "ClusterError",
     "Combiner",
     "Context",
     "Criterion",

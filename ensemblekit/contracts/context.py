@@ -10,7 +10,7 @@ from attrs import field, frozen
 
 from ensemblekit.contracts.arrays import Array, Floats, Ints, Rows
 from ensemblekit.contracts.errors import DataError
-from ensemblekit.contracts.peers import ALONE, Peers
+from ensemblekit.contracts.peers import NO_PEERS, Peers
 from ensemblekit.contracts.values import changed
 from ensemblekit.contracts.workers import Workers
 
@@ -112,7 +112,7 @@ class Context:
     classes: Array | None = None
     cv: Any = None
     workers: Workers = field(factory=Workers)
-    peers: Peers = ALONE
+    peers: Peers = NO_PEERS
 
     @cached_property
     def rng(self) -> np.random.Generator:

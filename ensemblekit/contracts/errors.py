@@ -19,3 +19,11 @@ class PluginError(ValueError):
 
 class NotTreesError(RecipeError):
     """Something that needs trees, or a sum of them, was asked of another kind of model."""
+
+
+class ClusterError(RuntimeError):
+    """A Dask cluster is missing, or can't finish a fit.
+
+    >>> issubclass(ClusterError, RuntimeError)
+    True
+    """

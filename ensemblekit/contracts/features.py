@@ -149,6 +149,10 @@ class Features:
         value: Value = self._store[key]
         return value
 
+    def keep(self, key: Hashable, value: Any) -> None:
+        """Give `derived` a value that was computed elsewhere."""
+        self._store[key] = value
+
     def _inherit(self, key: Hashable, take: Callable[[Any, Rows], Any]) -> Any:
         if not self._subset:
             return None

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from ensemblekit.contracts.arrays import Floats
+from ensemblekit.contracts.arrays import Floats, Ints
 
 Value = TypeVar("Value")
 
@@ -28,9 +28,13 @@ class Peers:
         """Every peer's value, combined in pairs. All get the same result."""
         return value
 
-    def random(self, rng: np.random.Generator, n_rows: int) -> Floats:
-        """For each training row here, the number that `rng.random` would give it among all the training rows."""
-        return rng.random(n_rows)
+    def random(self, rng: np.random.Generator, n_rows: int, counts: Ints | None = None) -> Floats:
+        """For each training row here, or each of its `counts` copies, what `rng.random` gives it among all of them."""
+        return rng.random(n_rows if counts is None else int(counts.sum()))
+
+    def integers(self, rng: np.random.Generator, n_draws: int, n_rows: int, counts: Ints | None = None) -> Ints:
+        """Draw from all the training rows, or their copies. Return the draws that fall here, numbered among ours."""
+        return rng.integers(n_rows if counts is None else int(counts.sum()), size=n_draws)
 
 
-ALONE = Peers()
+NO_PEERS = Peers()

@@ -1,13 +1,14 @@
 """What training learned about one column, and how later data is matched to that."""
 
 import re
+from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from attrs import frozen
 
-from ensemblekit.contracts import DataError, Floats
+from ensemblekit.contracts import DataError, Floats, Ints
 from ensemblekit.data.raw import NUMBER_TYPES, Levels, Numbers, Raw, as_levels, as_numbers
 
 LOOKS_NUMERIC = re.compile(r"\s*[-+(]?[$€£]?\s?[-+]?(\d[\d.,' ]*|[.,]\d+)([eE][-+]?\d+)?\s?[%$€£]?\)?\s*")
@@ -15,6 +16,26 @@ LARGE_BATCH = 100  # rows; in fewer, unseen levels may be chance
 COMMON_ROWS = 20
 EXACT_INTEGERS = 2**53  # a larger level may have been rounded with its row
 RARE_SHARE = 0.2  # if more of the training rows had a level to themselves, new levels are to be expected
+
+
+class Census(NamedTuple):
+    """What some rows of a column hold: its kind, as `Column` names them, and how many rows have each level."""
+
+    kind: str
+    levels: Sequence[Any] = ()
+    counts: Ints = np.empty(0, int)
+    is_declared: bool = False
+
+    @classmethod
+    def of(cls, raw: Raw, is_declared: bool, rows: Any) -> "Census":
+        raw = raw._replace(values=raw.values[rows]) if isinstance(raw, Numbers) else raw._replace(codes=raw.codes[rows])
+        if _is_all_missing(raw):
+            return cls("empty")
+        if isinstance(raw, Numbers) and not is_declared:
+            return cls(raw.unit)
+        raw = as_levels(raw)
+        kind = "ordered categories" if raw.is_ordered else "categories"
+        return cls(kind, raw.levels, raw.counts(), is_declared or raw.is_declared)
 
 
 @frozen
@@ -35,22 +56,19 @@ class Column:
     @classmethod
     def learn(cls, name: Any, raw: Raw, is_declared: bool, rows: Any) -> "Column":
         """`rows` selects the rows that count."""
-        raw = raw._replace(values=raw.values[rows]) if isinstance(raw, Numbers) else raw._replace(codes=raw.codes[rows])
-        if _is_all_missing(raw):
-            return cls(name, "empty")
-        if isinstance(raw, Numbers) and not is_declared:
-            return cls(name, raw.unit)
-        raw = as_levels(raw)
-        counts = raw.counts()
-        if not is_declared and not raw.is_declared:
-            _refuse_numbers_as_text(name, raw, counts)
-        is_open_ended = bool(np.sum(counts == 1) > RARE_SHARE * counts.sum())
-        if raw.is_ordered:
-            return cls(name, "ordered categories", tuple(raw.levels), is_open_ended)
-        seen = {level for level, count in zip(raw.levels, counts, strict=True) if count}
-        return cls(
-            name, "categories", tuple(sorted(seen, key=lambda level: (isinstance(level, str), level))), is_open_ended
-        )
+        return cls.of(name, Census.of(raw, is_declared, rows))
+
+    @classmethod
+    def of(cls, name: Any, census: Census) -> "Column":
+        kind, levels, counts = census.kind, census.levels, census.counts
+        if not levels:
+            return cls(name, kind)
+        if not census.is_declared:
+            _refuse_numbers_as_text(name, levels, counts)
+        if kind == "categories":
+            seen = {level for level, count in zip(levels, counts, strict=True) if count}
+            levels = sorted(seen, key=lambda level: (isinstance(level, str), level))
+        return cls(name, kind, tuple(levels), bool(np.sum(counts == 1) > RARE_SHARE * counts.sum()))
 
     def encode(self, raw: Raw, refuse_unknown: bool = False) -> Floats:
         """Each row's value, or the number of its level; NaN for missing and for an unseen level."""
@@ -133,11 +151,11 @@ def _is_all_missing(raw: Raw) -> bool:
     return bool(np.isnan(raw.values[:1]).all() and np.isnan(raw.values).all())
 
 
-def _refuse_numbers_as_text(name: Any, raw: Levels, counts: Any) -> None:
-    is_numeric = np.array([not isinstance(level, str) or bool(LOOKS_NUMERIC.fullmatch(level)) for level in raw.levels])
+def _refuse_numbers_as_text(name: Any, levels: Sequence[Any], counts: Ints) -> None:
+    is_numeric = np.array([not isinstance(level, str) or bool(LOOKS_NUMERIC.fullmatch(level)) for level in levels])
     is_numeric &= counts > 0
     if counts[is_numeric].sum() > counts.sum() / 2 or is_numeric.sum() > max(10, np.count_nonzero(counts) / 2):
-        texts = [level for level in raw.levels if isinstance(level, str)] or raw.levels
+        texts = [level for level in levels if isinstance(level, str)] or levels
         example = next((text for text in texts if not re.fullmatch(r"-?\d+(\.\d+)?", str(text))), texts[0])
         raise DataError(
             f"Column {name!r} is mostly numbers but holds text, such as {example!r}. Convert it to numbers, with "

@@ -11,7 +11,7 @@ from scipy.sparse import issparse
 
 from ensemblekit.contracts import Array, DataError, Features, Floats, Ints, Workers
 from ensemblekit.contracts.workers import ALONE
-from ensemblekit.data.columns import Column
+from ensemblekit.data.columns import Census, Column
 from ensemblekit.data.source import FLOATS, Source
 from ensemblekit.kernels import read_only
 
@@ -63,12 +63,14 @@ class Schema:
                 return column
 
             columns = _for_each_column(learn_one, values, workers)
-        frame = source.frame("")
-        offset = None if offset is None else _position(offset, source, "offset")
-        schema = cls(
-            tuple(columns), source.names is not None, offset, "" if frame is None else frame.implementation.value
-        )
+        schema = cls.of(columns, source, offset)
         return schema, schema._features(values, source, rows, weight)
+
+    @classmethod
+    def of(cls, columns: list[Column], source: Source, offset: Any) -> "Schema":
+        frame, position = source.frame(""), None if offset is None else _position(offset, source, "offset")
+        backend = "" if frame is None else frame.implementation.value
+        return cls(tuple(columns), source.names is not None, position, backend)
 
     def read(
         self,
@@ -196,6 +198,15 @@ class Schema:
 
 def _for_each_column(work: Callable[[int], Result], values: Floats, workers: Workers) -> list[Result]:
     return (workers if len(values) >= ROWS_FOR_THREADS else ALONE).map(work, range(values.shape[1]))
+
+
+def take_census(source: Source, categorical: Any, rows: Ints | None) -> list[Census]:
+    """What `Schema.learn` would make its columns from."""
+    _check_size(source)
+    declared, kept = _declared_columns(categorical, source), slice(None) if rows is None else rows
+    if source.matrix is not None and not declared:
+        return [Census("numbers")] * source.n_columns
+    return [Census.of(source.column(index), index in declared, kept) for index in range(source.n_columns)]
 
 
 def _check_size(source: Source) -> None:

@@ -10,6 +10,7 @@ from scipy.sparse import csr_array, issparse
 
 from ensemblekit.contracts import Array, DataError
 from ensemblekit.data.frames import FrameSource, PandasSource
+from ensemblekit.data.lazy import refuse_dask
 from ensemblekit.data.raw import NUMBER_TYPES, Numbers, Raw, read_array, read_objects
 from ensemblekit.data.source import Source, as_floats, refuse_repeated_names
 
@@ -35,6 +36,7 @@ def read_table(X: Any) -> Source:
         return RecordSource.from_rows([X.to_dict()])
     if is_pyarrow_table(X):
         refuse_repeated_names(X.column_names)
+    refuse_dask(X, "X")
     frame = nw.from_native(X, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         raise DataError("X is a lazy frame. Collect it first.")

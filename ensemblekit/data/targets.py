@@ -1,13 +1,16 @@
 """Checking what comes with X, row by row: targets, weights and side data."""
 
+import math
 import warnings
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import issparse
 from sklearn.exceptions import DataConversionWarning
 
 from ensemblekit.contracts import Array, DataError, Floats, Ints
+from ensemblekit.data.lazy import refuse_dask
 from ensemblekit.data.raw import Levels, Numbers, distinct, read_array
 
 MAX_CLASSES = 5000
@@ -18,6 +21,7 @@ def per_row(values: Any, name: str, n_rows: int) -> Array:
     """An array with one entry for each row of X."""
     if values is None:
         raise DataError(f"This estimator requires {name} to be passed, but the target {name} is None.")
+    refuse_dask(values, name)
     if isinstance(values, np.ma.MaskedArray):
         values = np.where(np.ma.getmaskarray(values), None, values.data) if values.mask.any() else values.data  # type: ignore[call-overload]
     try:
@@ -103,6 +107,32 @@ def read_labels(y: Any, name: str, n_rows: int, rows: Ints | None) -> tuple[Arra
             "name the classes."
         )
     return classes, codes
+
+
+class LabelTally(NamedTuple):
+    """The distinct labels of some rows, and if they are wanted their `class_totals`."""
+
+    labels: Array
+    n_rows: int
+    totals: Floats | None
+
+    @classmethod
+    def joined(cls, parts: Sequence["LabelTally"]) -> "LabelTally":
+        if len(parts) == 1:
+            return parts[0]
+        labels, codes = _distinct_labels(np.concatenate([part.labels for part in parts]), "y")
+        totals = [part.totals.ravel() for part in parts if part.totals is not None]
+        n_rows = sum(part.n_rows for part in parts)
+        return cls(labels, n_rows, class_totals(codes.repeat(2), np.concatenate(totals)) if totals else None)
+
+
+def class_totals(codes: Ints, weight: Floats | None) -> Floats:
+    """(classes, 2): each one's weight, and what rounding left of it, so that the order of the rows doesn't matter."""
+    counts = np.bincount(codes)
+    if weight is None:
+        return np.column_stack([counts, np.zeros(len(counts))])
+    by_class = np.split(weight[np.argsort(codes.astype(np.uint16), kind="stable")], np.cumsum(counts)[:-1])
+    return np.array([(total := math.fsum(own.data), math.fsum(np.r_[own, -total].data)) for own in by_class])
 
 
 def warn_of_column_vector() -> None:

@@ -5,19 +5,20 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from attrs import fields
+from attrs import evolve, fields
 
 from ensemblekit import registry
 from ensemblekit.contracts import Array, Context, DataError, Features, Floats, Part, RecipeError, Task, Workers
+from ensemblekit.data.lazy import is_dask
 from ensemblekit.data.schema import Schema
-from ensemblekit.estimators.inputs import Given, Options, seed_from, split_side, thread_count
+from ensemblekit.estimators.inputs import Arguments, Given, Options, seed_from, split_side, thread_count
 from ensemblekit.estimators.inspecting import InspectedEnsemble
 from ensemblekit.estimators.parameters import split_nested, with_params
 from ensemblekit.estimators.progress import progress_bar
 from ensemblekit.estimators.warm_start import check_warm_start, fingerprint
 from ensemblekit.orchestration import Parallel, Recipe, Run
 from ensemblekit.orchestration.reductions import LocalReductions
-from ensemblekit.orchestration.run import Outcome, Rowset
+from ensemblekit.orchestration.run import Callback, Outcome, Rowset
 
 PART_KINDS = {
     "recipe": "recipe",
@@ -36,6 +37,15 @@ class Facts(NamedTuple):
     mean_weight: float = 1.0
     has_groups: bool = False
     has_validation: bool = False
+    n_columns: int = 1
+    is_sparse: bool = False
+
+
+class TargetKind(NamedTuple):
+    """What all the training rows' target is, and the fitted attributes that say so."""
+
+    task: Task
+    attributes: dict[str, Any]
 
 
 class Target(NamedTuple):
@@ -45,6 +55,15 @@ class Target(NamedTuple):
     given: Given
     task: Task
     attributes: dict[str, Any]
+
+    @property
+    def kind(self) -> TargetKind:
+        return TargetKind(self.task, self.attributes)
+
+
+class Fitted(NamedTuple):
+    attributes: dict[str, Any]
+    side_read: set[str]
 
 
 class BaseEnsemble(InspectedEnsemble):
@@ -75,7 +94,8 @@ class BaseEnsemble(InspectedEnsemble):
         """Train. If this fails or is interrupted, an earlier fit stays as it was.
 
         Args:
-            X: An array, a sparse matrix, a pandas, polars or Arrow table, or a list of dicts.
+            X: An array, a sparse matrix, a pandas, polars or Arrow table, or a list of dicts. With a Dask array or
+                dataframe, the fit runs on the current `distributed.Client`'s workers.
             y: The labels or targets.
             sample_weight: A weight for each row. A row of weight 0 is as if deleted.
             groups: Each row's group. Bags, folds and validation splits keep a group's rows together.
@@ -86,71 +106,24 @@ class BaseEnsemble(InspectedEnsemble):
                 validation rows.
         """
         options = Options(**{field.name: getattr(self, field.name) for field in fields(Options)})
-        previous = self.ensemble_ if options.warm_start and self.__sklearn_is_fitted__() else None
         side, validation_side = split_side(side)
-        target = self._read_target(Given.read(X, y, sample_weight, {**side, "groups": groups}), None)
-        schema, features = self._read_features(target.given, self.schema_ if previous else None)
-        task = Task(target.task.n_classes, target.task.n_targets, schema.offset is not None)
-        mean_weight = 1.0 if features.weight is None else float(features.weight.mean())
-        recipe = self._checked_recipe(Facts(task, len(features), mean_weight, groups is not None, X_val is not None))
-        if previous:
-            check_warm_start(self, recipe, target.attributes)
-            if options.on_unknown == "error":
-                schema.check_learnable(target.given.source, type(self).__name__, self.categorical_features, self.offset)
-        with (
-            Workers(thread_count(options.n_jobs)) as workers,
-            progress_bar(type(self).__name__, bool(self.verbose)) as bar,
-        ):
-            seed = previous.seed if previous else seed_from(self.random_state)
-            context = Context(
-                task=task,
-                weight=np.empty(0),
-                reductions=LocalReductions(),
-                seed=seed,
-                classes=target.attributes.get("classes_"),
-                cv=list(self.cv) if isinstance(self.cv, Iterator) else self.cv,
-                workers=workers,
-            )
-            data = _rowset(target, features, schema, context)
-            validation = None
-            if X_val is not None or y_val is not None or sample_weight_val is not None or validation_side:
-                if X_val is None:
-                    raise DataError("An argument for the validation rows was given without X_val.")
-                held = self._read_target(Given.read(X_val, y_val, sample_weight_val, validation_side, "_val"), target)
-                validation = _rowset(held, self._read_features(held.given, schema)[1], schema, context)
-            features.guide = target.values, task.n_classes
-            recipe.prepare(features, data.context)
-            digest, (digest_before, n_stale) = (
-                fingerprint(data, recipe, [self.cv, validation is None]),
-                getattr(self, "rows_seen_", (None, 0)),
-            )
-            n_stale = 0 if not previous else n_stale if digest == digest_before else len(previous.members)
-            run = Run(
-                n_stale=n_stale,
-                validation=validation,
-                callbacks=[*(options.callbacks or ()), *bar],
-                previous=previous,
-                wants_held_out=bool(options.oob_score) or self._wants_held_out(recipe),
-                wants_training_loss=bool(options.callbacks or bar or validation or recipe.stops_early),
-            )
-            outcome = recipe.run(data, run)
-        if unread := sorted(side.keys() - getattr(data.context.side, "read", side)):
+        training = Arguments(X, y, sample_weight, {**side, "groups": groups})
+        held = Arguments(X_val, y_val, sample_weight_val, validation_side, "_val")
+        if held.values and X_val is None:
+            raise DataError("An argument for the validation rows was given without X_val.")
+        validation = held if held.values else None
+        with progress_bar(type(self).__name__, bool(self.verbose)) as bar:
+            callbacks = [*(options.callbacks or ()), *bar]
+            if any(map(is_dask, training.values + held.values)):
+                from ensemblekit.estimators.on_cluster import fit_on_cluster
+
+                fitted = fit_on_cluster(self, training, validation, callbacks)
+            else:
+                with Workers(thread_count(options.n_jobs)) as workers:
+                    fitted = self._fit_here(training, validation, callbacks, workers)
+        if unread := sorted(side.keys() - fitted.side_read):
             warnings.warn(f"No part of this recipe read {unread}, so passing it to fit changed nothing.", stacklevel=2)
-        if outcome.ensemble.failed:
-            raise DataError(
-                f"No ensemble could be fitted: {outcome.ensemble.stop_reason}. Use a stronger learner or other columns."
-            )
-        fitted = {
-            "recipe_": recipe,
-            "ensemble_": outcome.ensemble,
-            "schema_": schema,
-            "rows_seen_": (digest, n_stale),
-            **target.attributes,
-        }
-        fitted |= self._judge(recipe, outcome, validation, target)
-        for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
-            delattr(self, name)
-        self.__dict__.update(fitted)
+        self._set_fitted(fitted.attributes)
         return self
 
     def set_params(self, **params: Any) -> Self:
@@ -170,7 +143,75 @@ class BaseEnsemble(InspectedEnsemble):
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
 
-    def _read_target(self, given: Given, training: Target | None) -> Target:
+    def _fit_here(
+        self, training: Arguments, held: Arguments | None, callbacks: list[Callback], workers: Workers
+    ) -> Fitted:
+        previous = self.ensemble_ if self.warm_start and self.__sklearn_is_fitted__() else None
+        target = self._read_target(training.read(), None)
+        schema, features = self._read_features(target.given, self.schema_ if previous else None, workers)
+        context = self._context(
+            target.kind, schema, previous.seed if previous else seed_from(self.random_state), workers
+        )
+        mean_weight = 1.0 if features.weight is None else float(features.weight.mean())
+        facts = Facts(context.task, len(features), mean_weight, "groups" in target.given.side, bool(held))
+        recipe = self._checked_recipe(facts._replace(n_columns=features.n_columns, is_sparse=features.is_sparse))
+        if previous:
+            check_warm_start(self, recipe, target.attributes)
+            if self.on_unknown == "error":
+                schema.check_learnable(target.given.source, type(self).__name__, self.categorical_features, self.offset)
+        data = rowset_of(target, features, schema, context)
+        validation = held and self._rowset(self._read_target(held.read(), target.kind), schema, context)
+        features.guide = target.values, context.task.n_classes
+        recipe.prepare(features, data.context)
+        digest = fingerprint(data, recipe, [self.cv, validation is None])
+        digest_before, n_stale = getattr(self, "rows_seen_", (None, 0))
+        run = Run(
+            n_stale=0 if not previous else n_stale if digest == digest_before else len(previous.members),
+            validation=validation,
+            callbacks=callbacks,
+            previous=previous,
+            wants_held_out=bool(self.oob_score) or self._wants_held_out(recipe),
+            wants_training_loss=bool(callbacks or validation or recipe.stops_early),
+        )
+        attributes = {"recipe_": recipe, "schema_": schema, "rows_seen_": (digest, run.n_stale), **target.attributes}
+        attributes |= self._conclude(recipe, recipe.run(data, run), validation, target)
+        return Fitted(attributes, getattr(data.context.side, "read", set()))
+
+    def _context(self, kind: TargetKind, schema: Schema, seed: int, workers: Workers | None = None) -> Context:
+        return Context(
+            task=evolve(kind.task, has_offset=schema.offset is not None),
+            weight=np.empty(0),
+            reductions=LocalReductions(),
+            seed=seed,
+            classes=kind.attributes.get("classes_"),
+            cv=list(self.cv) if isinstance(self.cv, Iterator) else self.cv,
+            workers=workers or Workers(),
+        )
+
+    def _rowset(self, target: Target, schema: Schema, context: Context) -> Rowset:
+        return rowset_of(target, self._read_features(target.given, schema, context.workers)[1], schema, context)
+
+    def _conclude(self, recipe: Recipe, outcome: Outcome, validation: Rowset | None, target: Target) -> dict[str, Any]:
+        if outcome.ensemble.failed:
+            raise DataError(
+                f"No ensemble could be fitted: {outcome.ensemble.stop_reason}. Use a stronger learner or other columns."
+            )
+        return {"ensemble_": outcome.ensemble, **self._judge(recipe, outcome, validation, target)}
+
+    def _set_fitted(self, attributes: dict[str, Any]) -> None:
+        for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
+            delattr(self, name)
+        self.__dict__.update(attributes)
+
+    def _read_target(self, given: Given, kind: TargetKind | None) -> Target:
+        """Without a `kind`, these are all the training rows, and set it."""
+        raise NotImplementedError
+
+    def _tally_target(self, given: Given) -> Any:
+        """What `_target_kind` needs to know of one partition of the training rows."""
+        raise NotImplementedError
+
+    def _target_kind(self, tallies: list[Any]) -> TargetKind:
         raise NotImplementedError
 
     def _judge(self, recipe: Recipe, outcome: Outcome, validation: Rowset | None, target: Target) -> dict[str, Any]:
@@ -180,20 +221,17 @@ class BaseEnsemble(InspectedEnsemble):
     def _wants_held_out(self, recipe: Recipe) -> bool:
         return False
 
-    def _read_features(self, given: Given, schema: Schema | None) -> tuple[Schema, Features]:
+    def _read_features(self, given: Given, schema: Schema | None, workers: Workers) -> tuple[Schema, Features]:
         weight = given.kept(given.weight)
         weight = None if weight is None or np.all(weight == 1) else weight
         if schema is None:
-            return Schema.learn(given.source, self.categorical_features, self.offset, given.rows, weight)
-        return schema, schema.read(given.source, type(self).__name__, self.on_unknown == "error", given.rows, weight)
+            return Schema.learn(given.source, self.categorical_features, self.offset, given.rows, weight, workers)
+        name, refuse_unknown = type(self).__name__, self.on_unknown == "error"
+        return schema, schema.read(given.source, name, refuse_unknown, given.rows, weight, workers)
 
     def _as_in_training(self, given: Given) -> Rowset:
-        target, schema = self._read_target(given, None), self.schema_
-        task = Task(target.task.n_classes, target.task.n_targets, schema.offset is not None)
-        context = Context(
-            task=task, weight=np.empty(0), reductions=LocalReductions(), seed=self.ensemble_.seed, cv=self.cv
-        )
-        return _rowset(target, self._read_features(target.given, schema)[1], schema, context)
+        target = self._read_target(given, None)
+        return self._rowset(target, self.schema_, self._context(target.kind, self.schema_, self.ensemble_.seed))
 
     def _checked_recipe(self, facts: Facts) -> Recipe:
         recipe = registry.resolve("recipe", self.build_recipe(facts))
@@ -212,7 +250,7 @@ class BaseEnsemble(InspectedEnsemble):
         return recipe
 
 
-def _rowset(target: Target, features: Features, schema: Schema, context: Context) -> Rowset:
+def rowset_of(target: Target, features: Features, schema: Schema, context: Context) -> Rowset:
     columns = None if schema.offset is None else np.delete(np.arange(features.n_columns), schema.offset)
     if columns is not None and not len(columns):
         raise DataError("X has no column besides the offset.")

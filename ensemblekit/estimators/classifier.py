@@ -7,10 +7,11 @@ import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
 
+from ensemblekit.cluster.predicting import partition_wise
 from ensemblekit.contracts import Array, DataError, Floats, Ints, RecipeError, Task
 from ensemblekit.contracts.validators import is_number
-from ensemblekit.data.targets import check_classes, read_labels
-from ensemblekit.estimators.base import BaseEnsemble, Target, out_of_bag, weighted_metric
+from ensemblekit.data.targets import LabelTally, check_classes, class_totals, read_labels
+from ensemblekit.estimators.base import BaseEnsemble, Target, TargetKind, out_of_bag, weighted_metric
 from ensemblekit.estimators.inputs import Given
 from ensemblekit.orchestration import Recipe
 from ensemblekit.orchestration.run import Outcome, Rowset
@@ -27,19 +28,23 @@ class BaseClassifier(ClassifierMixin, BaseEnsemble):
 
     classes_: Array
 
+    @partition_wise
     def predict(self, X: Any) -> Array:
         """The most probable label for each row."""
         return self._labels(self.predict_proba(X))
 
+    @partition_wise
     def predict_proba(self, X: Any) -> Floats:
         """(rows, classes), in the order of `classes_`."""
         return self._scores(X, linked=True)
 
+    @partition_wise
     def predict_log_proba(self, X: Any) -> Floats:
         """The logarithm of `predict_proba`."""
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))
 
+    @partition_wise
     def decision_function(self, X: Any) -> Floats:
         """The scores before the link: (rows, classes), or for two classes one that is positive for the second."""
         return _decisions(self._scores(X))
@@ -65,32 +70,37 @@ class BaseClassifier(ClassifierMixin, BaseEnsemble):
         labels: Array = self.classes_.take(probabilities.argmax(axis=1))
         return labels
 
-    def _read_target(self, given: Given, training: Target | None) -> Target:
-        classes, codes = read_labels(given.y, "y" + given.suffix, given.source.n_rows, given.rows)
-        if training:
-            classes, codes = (
-                training.attributes["classes_"],
-                _numbers_in(classes, training.attributes["classes_"])[codes],
-            )
-        else:
-            check_classes(classes, len(codes))
-        attributes = {"classes_": classes}
-        if self._class_weight() is not None:
-            # Validation rows are weighted like the training rows, so that both measure one loss.
-            factors = training.attributes["class_weight_"] if training else self._class_factors(classes, codes, given)
+    def _read_target(self, given: Given, kind: TargetKind | None) -> Target:
+        labels, codes = read_labels(given.y, "y" + given.suffix, given.source.n_rows, given.rows)
+        if kind:
+            codes = _numbers_in(labels, kind.attributes["classes_"])[codes]
+        kind = kind or self._target_kind([self._tally(labels, codes, given)])
+        # Validation rows are weighted like the training rows, so that both measure one loss.
+        if (factors := kind.attributes.get("class_weight_")) is not None:
             weight = np.ones(given.source.n_rows) if given.weight is None else given.weight.copy()
             weight[slice(None) if given.rows is None else given.rows] *= factors[codes]
             codes, given = codes[factors[codes] > 0], given._replace(weight=weight)
-            attributes["class_weight_"] = factors
-        return Target(codes, given, Task(len(classes)), attributes)
+        return Target(codes, given, *kind)
+
+    def _tally_target(self, given: Given) -> LabelTally:
+        return self._tally(*read_labels(given.y, "y", given.source.n_rows, given.rows), given)
+
+    def _tally(self, labels: Array, codes: Ints, given: Given) -> LabelTally:
+        is_wanted = isinstance(self._class_weight(), str)
+        return LabelTally(labels, len(codes), class_totals(codes, given.kept(given.weight)) if is_wanted else None)
+
+    def _target_kind(self, tallies: list[LabelTally]) -> TargetKind:
+        classes, n_rows, totals = LabelTally.joined(tallies)
+        check_classes(classes, n_rows)
+        factors = {} if self._class_weight() is None else {"class_weight_": self._class_factors(classes, totals)}
+        return TargetKind(Task(len(classes)), {"classes_": classes, **factors})
 
     def _class_weight(self) -> Any:
         return self.class_weight
 
-    def _class_factors(self, classes: Array, codes: Ints, given: Given) -> Floats:
-        if isinstance(self.class_weight, str) and self.class_weight == "balanced":
-            totals: Floats = np.bincount(codes, given.kept(given.weight)).astype(float)
-            balanced: Floats = totals.mean() / totals
+    def _class_factors(self, classes: Array, totals: Floats | None) -> Floats:
+        if totals is not None and self.class_weight == "balanced":
+            balanced: Floats = totals[:, 0].mean() / totals[:, 0]
             return balanced
         if not isinstance(self.class_weight, Mapping) or not all(
             is_number(w) and w >= 0 for w in self.class_weight.values()

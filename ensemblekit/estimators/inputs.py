@@ -83,6 +83,23 @@ class Given(NamedTuple):
         return Rowset(sample, evolve(context, weight=weight, side=side))
 
 
+class Arguments(NamedTuple):
+    """What `fit` was passed for the training rows, or for the validation rows."""
+
+    X: Any
+    y: Any
+    weight: Any
+    side: dict[str, Any]
+    suffix: str = ""
+
+    @property
+    def values(self) -> list[Any]:
+        return [value for value in (self.X, self.y, self.weight, *self.side.values()) if value is not None]
+
+    def read(self) -> Given:
+        return Given.read(*self)
+
+
 def split_side(side: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """Side data for the training rows, and that with the suffix `_val` for the validation rows."""
     for name in side:

@@ -8,11 +8,12 @@ from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 
 from ensemblekit import registry
+from ensemblekit.cluster.predicting import partition_wise
 from ensemblekit.contracts import DataError, Floats, RecipeError, Sample, Task, Workers
 from ensemblekit.contracts.validators import is_number
 from ensemblekit.contracts.workers import blocks
 from ensemblekit.data.targets import read_amounts, warn_of_column_vector
-from ensemblekit.estimators.base import BaseEnsemble, Target, out_of_bag, weighted_metric
+from ensemblekit.estimators.base import BaseEnsemble, Target, TargetKind, out_of_bag, weighted_metric
 from ensemblekit.estimators.inputs import Given, thread_count
 from ensemblekit.estimators.intervals import Calibration
 from ensemblekit.orchestration import Parallel, Recipe, Stagewise
@@ -32,6 +33,7 @@ class BaseRegressor(RegressorMixin, BaseEnsemble):
     n_outputs_: int
     calibration_: Calibration | None
 
+    @partition_wise
     def predict(self, X: Any) -> Floats:
         """(rows,); or (rows, outputs) for several targets, or for a loss with several scores."""
         return _flat(self._scores(X, linked=True))
@@ -40,6 +42,7 @@ class BaseRegressor(RegressorMixin, BaseEnsemble):
         """`predict` after each member."""
         return map(_flat, map(self._fitted().ensemble_.link, self._staged_scores(X)))
 
+    @partition_wise
     def predict_interval(self, X: Any, coverage: float = 0.9) -> Floats:
         """(rows, 2), or (rows, outputs, 2): bounds that hold the target for this share of new rows.
 
@@ -72,6 +75,7 @@ class BaseRegressor(RegressorMixin, BaseEnsemble):
         self.calibration_ = calibration
         return self
 
+    @partition_wise
     def predict_quantiles(self, X: Any, quantiles: Any = (0.05, 0.5, 0.95)) -> Floats:
         """(rows, quantiles), or (rows, outputs, quantiles): the target's quantiles, from a forest.
 
@@ -97,15 +101,21 @@ class BaseRegressor(RegressorMixin, BaseEnsemble):
         tags.target_tags.multi_output = True
         return tags
 
-    def _read_target(self, given: Given, training: Target | None) -> Target:
+    def _read_target(self, given: Given, kind: TargetKind | None) -> Target:
         y = read_amounts(given.y, "y" + given.suffix, given.source.n_rows, given.rows)
         if y.shape[1:] == (1,) and not self.__sklearn_tags__().target_tags.multi_output:
             warn_of_column_vector()
         y = y if y.ndim == 1 else _flat(y)
         task = Task(0, y.size // len(y))
-        if training and task != training.task:
-            raise DataError(f"y has {training.task.n_targets} columns, but y_val has {task.n_targets}.")
+        if kind and task != kind.task:
+            raise DataError(f"y has {kind.task.n_targets} columns, but y{given.suffix} has {task.n_targets}.")
         return Target(y, given, task, {"n_outputs_": task.n_targets})
+
+    def _tally_target(self, given: Given) -> TargetKind:
+        return self._read_target(given, None).kind
+
+    def _target_kind(self, tallies: list[TargetKind]) -> TargetKind:
+        return tallies[0]
 
     def _wants_held_out(self, recipe: Recipe) -> bool:
         """Held-out errors give `predict_interval` its width. They are nearly free for trees that are averaged."""

@@ -49,7 +49,7 @@ class Exponential(Loss):
         return (-label_codes(context.task.n_classes, scores.shape[1])).take(y[:, 0], axis=0) * curvature, curvature
 
     def start(self, y: Array, scores: Floats, context: Context) -> Floats:
-        if scores.any():
+        if context.peers.merge(bool(scores.any()), max):
             return super().start(y, scores, context)
         log_shares = centred_log_shares(y, context)
         return log_shares[1:] if scores.shape[1] == 1 else log_shares * (scores.shape[1] - 1)

@@ -55,7 +55,7 @@ class Logistic(Loss):
         return gradient, curvature
 
     def start(self, y: Array, scores: Floats, context: Context) -> Floats:
-        if scores.any():
+        if context.peers.merge(bool(scores.any()), max):
             return super().start(y, scores, context)
         log_shares = centred_log_shares(y, context)
         return 2 * log_shares[1:] if scores.shape[1] == 1 else log_shares

@@ -15,9 +15,8 @@ def draw(samplers: Sequence[Sampler], sample: Sample, context: Context) -> Sampl
             raise PluginError(f"The sampler {sampler!r} must return a Sample, such as sample.with_rows(rows).")
         if not drawn.is_consistent(sample):
             raise PluginError(f"The sampler {sampler!r} returned arrays of the wrong shape or range.")
-        if (drawn.counts is not None and not drawn.counts.any()) or (
-            drawn.allowed_columns is not None and not len(drawn.allowed_columns)
-        ):
+        has_rows = drawn.counts is None or context.peers.merge(bool(drawn.counts.any()), max)
+        if not has_rows or (drawn.allowed_columns is not None and not len(drawn.allowed_columns)):
             raise DataError(f"The sampler {sampler!r} left no rows or no columns to fit.")
         sample = drawn
     return sample

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from attrs import evolve
 
-from ensemblekit.contracts import Combiner, Context, Floats, Ints, Learner, Link, Member, Sampler, Workers
+from ensemblekit.contracts import Combiner, Context, Floats, Ints, Learner, Link, Member, Sample, Sampler, Workers
 from ensemblekit.contracts.folds import folds
 from ensemblekit.contracts.values import changed
 from ensemblekit.orchestration.ensemble import Ensemble
@@ -30,15 +30,12 @@ class ParallelPlan(NamedTuple):
 
 
 def run_parallel(plan: ParallelPlan, data: Rowset, run: Run) -> Outcome:
-    ensemble = _empty_ensemble(plan, data.context)
+    ensemble = empty_ensemble(plan, data.context)
     tally = HeldOutTally(ensemble, data.sample) if run.wants_held_out else None
     earlier = run.previous.members if run.previous else ()
 
     def one_member(index: int, workers: Workers) -> tuple[Member, tuple[Ints, Floats] | None]:
-        context = changed(data.context, round=index, workers=workers)
-        sample = draw(plan.samplers, data.sample, context)
-        member = earlier[index] if index < len(earlier) else fit_member(plan.learner(index), sample, context.nested())
-        member = member.detached()
+        member, sample = fit_one(plan, data, index, workers, earlier[index] if index < len(earlier) else None)
         held_out = sample.held_out if tally and index >= run.n_stale else np.empty(0, np.intp)
         return member, (held_out, tally.outputs_of(member, held_out)) if tally else None
 
@@ -56,7 +53,17 @@ def run_parallel(plan: ParallelPlan, data: Rowset, run: Run) -> Outcome:
     return Outcome(ensemble, data.sample, tally.predictions()) if tally else Outcome(ensemble)
 
 
-def _empty_ensemble(plan: ParallelPlan, context: Context) -> Ensemble:
+def fit_one(
+    plan: ParallelPlan, data: Rowset, index: int, workers: Workers, earlier: Member | None = None
+) -> tuple[Member, Sample]:
+    """One member, unless it was fitted earlier, and its sample."""
+    context = changed(data.context, round=index, workers=workers)
+    sample = draw(plan.samplers, data.sample, context)
+    member = fit_member(plan.learner(index), sample, context.nested()) if earlier is None else earlier
+    return member.detached(), sample
+
+
+def empty_ensemble(plan: ParallelPlan, context: Context) -> Ensemble:
     weights = plan.combiner.member_weights(plan.n_estimators)
     return Ensemble(
         members=(),

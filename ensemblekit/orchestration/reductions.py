@@ -1,39 +1,58 @@
-"""Exact reductions over rows that are all in this process."""
+"""Exact reductions over rows."""
 
 import numpy as np
 
 from ensemblekit.contracts import Array, Floats, Ints, Partition, PluginError
+from ensemblekit.contracts.peers import NO_PEERS
 from ensemblekit.kernels import helper, kernel, read_only, u
 from ensemblekit.kernels.grid import GRID_BITS, STEP, on_grid, rounder_for
 
 COPIES = 4  # of each set's sums, so that an addition needn't wait for the one before
+TIE = 1e-11  # a share of the weight; rounding must not break an exact tie
 
 
 class LocalReductions:
-    """Results that don't depend on the order of the rows."""
+    """Results that don't depend on the order of the rows.
+
+    Attributes:
+        peers: Those whose rows `sum` and `max` take in too.
+    """
+
+    peers = NO_PEERS
 
     def sum(self, values: Floats, weight: Floats, by: Partition) -> Floats:
-        sums = np.empty(by.size)
-        _sum(_flat(values, by), _flat(weight, by), _ids(by), np.zeros((by.size, 2 + 2 * COPIES)), sums)
-        return sums
+        terms = one_per_row(values, by), one_per_row(weight, by), checked_ids(by)
+        largest, sums = np.zeros(by.size), np.empty((2, by.size))
+        _largest_terms(*terms, largest)
+        largest, n_rows = self.peers.merge((largest, len(by.ids)), _larger_and_more)
+        _sum(*terms, largest * n_rows, n_rows, np.zeros((by.size, 2 + 2 * COPIES)), sums)
+        coarse, fine = self.peers.merge(sums, np.add)
+        total: Floats = coarse + fine
+        return total
 
     def max(self, values: Floats, by: Partition) -> Floats:
         if by.size == 1:
-            top: Floats = _flat(values, by).max(initial=-np.inf, keepdims=True)
-            return top
-        largest = np.full(by.size, -np.inf)
-        _max(_flat(values, by), _ids(by), largest)
-        return largest
+            largest: Floats = one_per_row(values, by).max(initial=-np.inf, keepdims=True)
+        else:
+            largest = np.full(by.size, -np.inf)
+            _max(one_per_row(values, by), checked_ids(by), largest)
+        return self.peers.merge(largest, np.maximum)
 
     def quantile(self, values: Floats, weight: Floats, share: float, by: Partition) -> Floats:
         quantiles, ends = np.zeros(by.size), np.zeros(by.size + 1, np.int64)
         _quantile(
-            _flat(values, by), _flat(weight, by), _ids(by), float(share), ends, np.empty((len(by.ids), 2)), quantiles
+            one_per_row(values, by),
+            one_per_row(weight, by),
+            checked_ids(by),
+            float(share),
+            ends,
+            np.empty((len(by.ids), 2)),
+            quantiles,
         )
         return quantiles
 
 
-def _flat(values: Array, by: Partition) -> Floats:
+def one_per_row(values: Array, by: Partition) -> Floats:
     if np.size(values) != len(by.ids):
         raise PluginError(
             f"A reduction takes one value for each of the {len(by.ids)} rows, not shape {np.shape(values)}."
@@ -41,34 +60,42 @@ def _flat(values: Array, by: Partition) -> Floats:
     return read_only(np.ascontiguousarray(values, float).reshape(-1))
 
 
-def _ids(by: Partition) -> Ints:
+def checked_ids(by: Partition) -> Ints:
     ids = np.ascontiguousarray(by.ids, np.int32)
     if len(ids) and ids.view(np.uint32).max() >= by.size:
         raise PluginError(f"Leaf or set numbers must be from 0 to {by.size - 1}, not {ids.min()} to {ids.max()}.")
     return read_only(ids)
 
 
+def _larger_and_more(one: tuple[Floats, int], other: tuple[Floats, int]) -> tuple[Floats, int]:
+    return np.maximum(one[0], other[0]), one[1] + other[1]
+
+
 @kernel
-def _sum(values: Floats, weight: Floats, ids: Ints, work: Floats, sums: Floats) -> None:
-    """Split each term into a coarse and a fine part, each on a grid. A set's work is two rounders, then sums."""
+def _largest_terms(values: Floats, weight: Floats, ids: Ints, largest: Floats) -> None:
     for row in range(len(ids)):
         size = abs(values[row] * weight[row])
-        if size > work[u(ids[row]), 0]:
-            work[u(ids[row]), 0] = size
-    for own in work:
-        own[0] = rounder_for(own[0] * len(ids), GRID_BITS)
-        own[1] = rounder_for(own[0] * STEP * len(ids), GRID_BITS)
+        if size > largest[u(ids[row])]:
+            largest[u(ids[row])] = size
+
+
+@kernel
+def _sum(values: Floats, weight: Floats, ids: Ints, bounds: Floats, n_rows: int, work: Floats, sums: Floats) -> None:
+    """Split each term into a coarse and a fine part, each on a grid. A set's work is two rounders, then sums."""
+    for index in range(len(work)):
+        work[index, 0] = rounder_for(bounds[index], GRID_BITS)
+        work[index, 1] = rounder_for(work[index, 0] * STEP * n_rows, GRID_BITS)
     for row in range(len(ids)):
         term, own, at = values[row] * weight[row], work[u(ids[row])], 2 + 2 * (row & COPIES - 1)
         coarse = on_grid(term, own[0])
         fine = on_grid(term - coarse, own[1])
         own[u(at)] += coarse
         own[u(at + 1)] += fine
-    for index in range(len(sums)):
+    for index in range(len(work)):
         coarse = fine = 0.0
         for at in range(2, work.shape[1], 2):
             coarse, fine = coarse + work[index, at], fine + work[index, at + 1]
-        sums[index] = coarse + fine
+        sums[0, index], sums[1, index] = coarse, fine
 
 
 @kernel
@@ -96,7 +123,7 @@ def _quantile(
         for row in range(len(own)):
             total += own[row, 1]
         if total > 0:
-            quantiles[index] = _select(own, share * total * (1 - 1e-11))  # rounding must not break an exact tie
+            quantiles[index] = _select(own, share * total * (1 - TIE))
 
 
 @helper

@@ -3,6 +3,8 @@ from attrs import field, frozen
 
 from ensemblekit.contracts import Context, Sample, Sampler, one_of, share_or_count, size_of
 
+TICKETS = 2.0**62  # for a draw by weight, shared among the rows
+
 
 @frozen(repr=False)
 class Bootstrap(Sampler):
@@ -20,13 +22,20 @@ class Bootstrap(Sampler):
     max_samples: float = field(default=1.0, validator=share_or_count())
     by_weight: bool | None = field(default=None, kw_only=True, validator=one_of(True, False, None))
 
+    @property
+    def gives(self) -> frozenset[str]:
+        return frozenset({"shards"})
+
     def sample(self, sample: Sample, context: Context) -> Sample:
-        population = sample.copies()
-        n_draws = size_of(self.max_samples, len(population))
+        n_rows, peers = len(sample.target), context.peers
+        n_copies = peers.merge(n_rows if sample.counts is None else int(sample.counts.sum()), np.add)
+        n_draws = size_of(self.max_samples, int(n_copies))
         if not (sample.is_reweighted if self.by_weight is None else self.by_weight):
-            picks = context.rng.integers(len(population), size=n_draws)
-            return sample.with_rows(picks if sample.counts is None else population[picks])
-        weight, counts = sample.bag_weight, np.zeros(len(sample.target), np.int64)
-        counts[sample.rows] = context.rng.multinomial(n_draws, weight / weight.sum())
+            picks = peers.integers(context.rng, n_draws, n_rows, sample.counts)
+            return sample.with_rows(picks if sample.counts is None else sample.copies()[picks])
+        weight = sample.row_weight if sample.counts is None else sample.row_weight * sample.counts
+        tickets = (weight / context.take(slice(None), weight).sum(np.ones(n_rows)) * TICKETS).astype(np.int64)
+        picks = np.sort(peers.integers(context.rng, n_draws, n_rows, tickets))
+        counts = np.bincount(tickets.cumsum().searchsorted(picks, "right"), minlength=n_rows)
         to_unit_weight = np.divide(1, sample.row_weight, out=np.zeros(len(counts)), where=counts > 0)
         return sample.with_counts(counts).scaled(to_unit_weight)

@@ -26,13 +26,19 @@ class Goss(Sampler):
             raise RecipeError("Goss: top_rate and other_rate must add up to at most 1.")
 
     @property
+    def gives(self) -> frozenset[str]:
+        return frozenset({"shards"})
+
+    @property
     def needs(self) -> Mapping[str, str]:
         return {"loss": "scores"}
 
     def sample(self, sample: Sample, context: Context) -> Sample:
         size = np.abs(sample.weighted_response).sum(axis=1)
-        luck, unweighted = context.rng.random(len(size)), context.take(slice(None), np.ones(len(size)))
-        jittered = size * (1 + 1e-9 * context.rng.random(len(size)))  # early gradients take only a few values
+        luck, unweighted = context.peers.random(context.rng, len(size)), context.take(slice(None), np.ones(len(size)))
+        jittered = size * (
+            1 + 1e-9 * context.peers.random(context.rng, len(size))
+        )  # early gradients take only a few values
         is_top = jittered >= unweighted.quantile(jittered, 1 - self.top_rate)
         chance = self.other_rate / (1 - self.top_rate)
         is_kept = is_top | (luck < chance)

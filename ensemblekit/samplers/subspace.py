@@ -16,6 +16,10 @@ class Subspace(Sampler):
 
     max_features: float = field(default=0.5, validator=share_or_count())
 
+    @property
+    def gives(self) -> frozenset[str]:
+        return frozenset({"shards"})
+
     def sample(self, sample: Sample, context: Context) -> Sample:
         columns = sample.columns
         return sample.with_columns(context.rng.permutation(columns)[: size_of(self.max_features, len(columns))])

@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from ensemblekit.contracts import Context, Features, Sample, Task, Workers
-from ensemblekit.contracts.peers import ALONE, Peers
+from ensemblekit.contracts.peers import NO_PEERS, Peers
 from ensemblekit.learners import Cart
 from ensemblekit.orchestration.reductions import LocalReductions
 from tests.helpers import messy_columns
@@ -35,7 +35,7 @@ class Share(Features):
     total_rows = effective_rows = N_ROWS
 
 
-def fit(learner, whole, target, n_classes, columns, rows=slice(None), peers=ALONE):
+def fit(learner, whole, target, n_classes, columns, rows=slice(None), peers=NO_PEERS):
     features = whole.take(rows)
     features.__class__ = Share
     weight = np.linspace(1, 2, N_ROWS)[rows, None]

@@ -1,0 +1,1 @@
+"""Fitting and predicting on Dask collections. Only `predicting` may be imported without Dask."""
