@@ -75,9 +75,12 @@ def sum_column(
             _add_row(scratch, k, codes[rows[k]], QUAD, False)
         if is_narrow:
             return _take_filled(scratch, n_bins, True)
+    elif by_class:
+        for k in range(len(rows)):
+            _add_row(scratch, k, codes[rows[k]], n_lanes, True)
     else:
         for k in range(len(rows)):
-            _add_row(scratch, k, codes[rows[k]], n_lanes, by_class)
+            _add_row(scratch, k, codes[rows[k]], n_lanes, False)
     n_filled = 0
     if is_narrow or sparse is not None:
         n_filled = _take_filled(scratch, n_bins, False)
