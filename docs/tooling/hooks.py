@@ -40,7 +40,7 @@ THEME_COLOURS = {
 
 
 def on_config(config):
-    pyplot.switch_backend("svg")
+    pyplot.switch_backend("agg")
     fences = config.mdx_configs["pymdownx.superfences"]["custom_fences"]
     next(fence for fence in fences if fence["name"] == "python")["format"] = (
         run_and_show_figures
