@@ -36,7 +36,7 @@ class InspectedEnsemble(FittedEnsemble):
         ensemble, advice = self._fitted().ensemble_, "Use sklearn.inspection.permutation_importance."
         with refusing("This model has no feature_importances_", advice, AttributeError):
             formula = ensemble.formula()
-        fits_residuals = not ensemble.averages and ensemble.is_sum and getattr(self.recipe_, "output", "") != "label"
+        fits_residuals = ensemble.is_sum and getattr(self.recipe_, "output", None) == "value"
         return gain_importances(formula, self.n_features_in_, not fits_residuals)
 
     def oob_permutation_importance(self, X: Any, y: Any, sample_weight: Any = None, **side: Any) -> Bunch:
