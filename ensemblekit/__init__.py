@@ -22,6 +22,7 @@ from ensemblekit.contracts import (
     Step,
 )
 from ensemblekit.estimators.adaboost import AdaBoostClassifier, AdaBoostRegressor
+from ensemblekit.estimators.auto import AutoClassifier, AutoRegressor
 from ensemblekit.estimators.bagging import BaggingClassifier, BaggingRegressor
 from ensemblekit.estimators.forests import (
     ExtraTreesClassifier,
@@ -50,6 +51,8 @@ __version__ = "0.1.0"
 __all__ = [
     "AdaBoostClassifier",
     "AdaBoostRegressor",
+    "AutoClassifier",
+    "AutoRegressor",
     "BaggingClassifier",
     "BaggingRegressor",
     "ClusterError",

@@ -3,6 +3,7 @@
 from attrs import evolve
 
 from ensemblekit.combiners import Mean, Median, Vote, WeightedSum
+from ensemblekit.criteria import SquaredError
 from ensemblekit.learners import Cart, PerOutput, Stump
 from ensemblekit.losses import Exponential, Logistic, Squared, WeightedSquared
 from ensemblekit.orchestration import Parallel, Recipe, Stagewise
@@ -20,11 +21,12 @@ ADABOOST = Stagewise(
     init="zero",
     n_estimators=50,
 )
+BOOSTED_TREE = Cart(max_leaf_nodes=31, min_samples_leaf=20)
 GBDT = Stagewise(
-    learner=PerOutput(Cart(max_leaf_nodes=31, min_samples_leaf=20, min_weight_leaf=1e-3)),
+    learner=PerOutput(evolve(BOOSTED_TREE, criterion=SquaredError(l2_regularization=1.0), min_weight_leaf=1e-3)),
     loss=Logistic(),
     sampler=Reweight(),
-    step=Newton(),
+    step=Newton(l2_regularization=1.0, max_step=2.0),
     combiner=WeightedSum(),
     learning_rate=0.1,
 )
@@ -48,7 +50,9 @@ def ensemblekit_recipes() -> dict[str, Recipe]:
             combiner=Median(),
         ),
         "gbdt_classifier": GBDT,
-        "gbdt_regressor": evolve(GBDT, learner=PerOutput(Cart(max_leaf_nodes=31, min_samples_leaf=20)), loss=Squared()),
+        "gbdt_regressor": evolve(
+            GBDT, learner=PerOutput(BOOSTED_TREE), loss=Squared(), step=Newton(), n_estimators=150
+        ),
         "bagging": BAGGING,
         "pasting": evolve(BAGGING, sampler=Subsample()),
         "random_subspaces": evolve(BAGGING, sampler=Subspace()),

@@ -26,6 +26,14 @@ class Combiner(Part, ABC):
         """Return a combiner trained on the members' out-of-fold `outputs` for the rows of `sample`."""
         return self
 
+    def weigh(self, evidence: Floats, baseline: Floats, sample: Sample) -> Floats:
+        """In place of `fit`, for a weighted sum that gives `"fitted"` and `"weighs"`: each learner's weight.
+
+        `evidence` is (learners, rows, outputs), from the members that held out the rows of `sample`. The scores are
+        `baseline` plus its weighted sum; for classes, their softmax is the prediction.
+        """
+        raise NotImplementedError
+
     def divisor(self, total_weight: Floats) -> Floats | float | None:
         """Fast path: if the result is the weighted sum of the members' ballots divided by something, that."""
         return None

@@ -97,6 +97,7 @@ class Context:
         row_numbers: In `check_target`, each row's position in the user's table, for messages.
         classes: The user's label for each class number, or None.
         cv: The estimator's `cv` parameter.
+        deadline: The `time.monotonic()` at which a long fit should end with what it has, or None.
         workers: The threads that this call may use.
         peers: On a cluster, the workers that hold the other rows. The reductions already take those in.
     """
@@ -111,6 +112,7 @@ class Context:
     row_numbers: Ints | None = None
     classes: Array | None = None
     cv: Any = None
+    deadline: float | None = None
     workers: Workers = field(factory=Workers)
     peers: Peers = NO_PEERS
 

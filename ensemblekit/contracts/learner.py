@@ -21,3 +21,7 @@ class Learner(Part, ABC):
 
     def prepare(self, features: Features, context: Context) -> None:
         """Do once, with all threads, what every member needs. Keep the result with `features.derived`."""
+
+    def sized_like(self, member: Member) -> "Learner":
+        """A learner that needs no held-out rows to fit members of the size that this one found for `member`."""
+        return self

@@ -16,3 +16,7 @@ class Sampler(Part, ABC):
     @abstractmethod
     def sample(self, sample: Sample, context: Context) -> Sample:
         """Return a changed sample, made with its `with_rows`, `with_columns` and `scaled`. Draw with `context.rng`."""
+
+    def cycle(self, sample: Sample, context: Context) -> int | None:
+        """After how many members the samples repeat, as folds do; None if they never do."""
+        return None

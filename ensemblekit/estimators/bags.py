@@ -17,6 +17,8 @@ def held_out_rows(model: Any, data: Rowset) -> list[tuple[Member, Array]]:
     recipe, (digest, n_stale), n_rows = model.recipe_, model.rows_seen_, len(data.sample.target)
     if not (isinstance(recipe, Parallel) and recipe.sampler):
         raise RecipeError(f"Only forests and bagging that draw rows, as by bootstrap=True, leave any out. {ELSEWHERE}")
+    if "learner" in model.ensemble_.history:
+        raise RecipeError(f"The members of a blend give scores that mean little on their own. {ELSEWHERE}")
     if all(digest != fingerprint(data, recipe, [model.cv, had_no_validation]) for had_no_validation in (True, False)):
         raise DataError(f"Pass the X, y, sample_weight and groups that fit got, in the same order. {ELSEWHERE}")
     once, again = (next(recipe.samples(rows, 1)).held_out for rows in (data, data.take(np.arange(n_rows))))

@@ -34,7 +34,8 @@ class GradientBoosting(TreeControls, Stoppable, Common):
 
     Attributes:
         loss: A loss or its name.
-        n_estimators: The most rounds. With several classes or outputs, a round grows a tree for each.
+        n_estimators: The most rounds: by default 100 for classes and 150 for amounts. With several classes or outputs,
+            a round grows a tree for each.
         learning_rate: What each tree is multiplied by.
         method: `"newton"` grows trees on gradient and curvature, as LightGBM and XGBoost do. `"friedman"` grows them
             on the gradient alone, as scikit-learn's `GradientBoosting…` does; so does any loss without curvature.
@@ -42,14 +43,16 @@ class GradientBoosting(TreeControls, Stoppable, Common):
         subsample: The share of the rows that each round draws.
         max_features_per_tree: The share or number of columns that each round draws.
         l1_regularization: A penalty on the size of leaf values.
-        l2_regularization: A penalty on their square.
+        l2_regularization: A penalty on their square. `"auto"` is 1 for classes under Newton's method, less if the
+            mean sample weight is below 1, and otherwise 0.
         leaf_penalty: What each leaf must gain to survive pruning after the tree is grown.
         min_gain: The least gain for a split to be made, like XGBoost's `gamma`.
         min_weight_leaf: The least curvature in a leaf. `"auto"` is 0.001 for classes under Newton's method, less
             if the mean sample weight is below 1, so that rows which are already certain get no further leaves.
         category_penalty: Holds back splits on many levels; see `learners.Cart`.
-        max_step: The largest value of a leaf under Newton's method, before the learning rate. `"auto"` is 1 for
-            Tweedie loss, where a leaf of zeros would fall without end, and otherwise None.
+        max_step: The largest value of a leaf under Newton's method, before the learning rate. `"auto"` is 2 for
+            classes with `method="newton"`, where a rare class would get huge leaves, and 1 for Tweedie loss, where
+            a leaf of zeros would fall without end. Otherwise it is None.
         offset: A column of X that is added to the scores instead of being a feature, such as log exposure.
     """
 
@@ -62,7 +65,7 @@ class GradientBoosting(TreeControls, Stoppable, Common):
     subsample: float = 1.0
     max_features_per_tree: float = 1.0
     l1_regularization: float = 0.0
-    l2_regularization: float = 0.0
+    l2_regularization: Any = "auto"
     leaf_penalty: float = 0.0
     min_gain: float = 0.0
     min_weight_leaf: Any = "auto"
@@ -76,15 +79,19 @@ class GradientBoosting(TreeControls, Stoppable, Common):
         loss = self._loss()
         has_curvature = "curvature" in loss.gives
         is_newton = choice("method", self.method, {"newton": has_curvature, "friedman": False})
-        penalties = {"l1_regularization": self.l1_regularization, "l2_regularization": self.l2_regularization}
-        least_curvature = 1e-3 * min(1.0, facts.mean_weight) if is_newton and facts.task.n_classes else 0.0
+        # A class's curvature vanishes as its rows become certain, so Newton's method needs holding back there.
+        is_held_back = is_newton and bool(facts.task.n_classes)
+        row_weight = min(1.0, facts.mean_weight) * is_held_back
+        l2_regularization = unless_auto(self.l2_regularization, row_weight)
+        penalties = {"l1_regularization": self.l1_regularization, "l2_regularization": l2_regularization}
+        max_step = unless_auto(self.max_step, 2.0 if is_held_back else 1.0 if type(loss) is Tweedie else None)
         tree = self._cart(
             min_samples_leaf=unless_auto(self.min_samples_leaf, min(20, max(1, (facts.n_rows - 50) // 8))),
             criterion=SquaredError(**penalties),
             leaf_penalty=self.leaf_penalty,
             min_gain=self.min_gain,
             category_penalty=self.category_penalty,
-            min_weight_leaf=unless_auto(self.min_weight_leaf, least_curvature),
+            min_weight_leaf=unless_auto(self.min_weight_leaf, 1e-3 * row_weight),
         )
         samplers = [
             *[Reweight()] * is_newton,
@@ -98,9 +105,7 @@ class GradientBoosting(TreeControls, Stoppable, Common):
             learner=PerOutput(tree) if loss.n_scores(facts.task) > 1 else tree,
             loss=loss,
             sampler=as_recipe_field(samplers),
-            step=Newton(**penalties, max_step=unless_auto(self.max_step, 1.0 if type(loss) is Tweedie else None))
-            if takes_newton_steps
-            else PerLeaf(),
+            step=Newton(**penalties, max_step=max_step) if takes_newton_steps else PerLeaf(),
             combiner=WeightedSum(),
             n_estimators=self.n_estimators,
             learning_rate=self.learning_rate,
@@ -141,6 +146,7 @@ class GradientBoostingRegressor(GradientBoosting, BaseRegressor):
     """
 
     loss: Any = "squared_error"
+    n_estimators: int = 150
     quantile: Any = None
     alpha: float = 0.9
     tweedie_power: float = 1.5

@@ -10,14 +10,14 @@ from ensemblekit.contracts import RecipeError
 from ensemblekit.estimators.base import BaseEnsemble, Facts
 from ensemblekit.learners import Cart, Seeded
 
-OWN_DATA_HANDLING = ("categorical_features", "class_weight", "offset", "cv", "callbacks")
+OWN_DATA_HANDLING = ("categorical_features", "class_weight", "offset", "cv", "callbacks", "time_budget")
 
 
 def as_learner(estimator: Any, facts: Facts) -> Any:
     """One of our estimators becomes its recipe, which shares the bins. Anything else is left as it is."""
     if not isinstance(estimator, BaseEnsemble) or is_classifier(estimator) != bool(facts.task.n_classes):
         return estimator
-    if any(getattr(estimator, name) is not None for name in OWN_DATA_HANDLING):
+    if any(getattr(estimator, name, None) is not None for name in OWN_DATA_HANDLING):
         return estimator
     return estimator.build_recipe(facts._replace(has_validation=False))
 

@@ -40,7 +40,7 @@ def run_parallel(plan: ParallelPlan, data: Rowset, run: Run) -> Outcome:
         return member, (held_out, tally.outputs_of(member, held_out)) if tally else None
 
     members, stop = [], None
-    for index, (member, held_out) in enumerate(_each_member(plan, one_member, data.context.workers)):
+    for index, (member, held_out) in enumerate(each_member(plan, one_member, data.context.workers)):
         members.append(member)
         if tally and held_out:
             tally.add(*held_out, ensemble.weights[index])
@@ -76,7 +76,7 @@ def empty_ensemble(plan: ParallelPlan, context: Context) -> Ensemble:
     )
 
 
-def _each_member(plan: ParallelPlan, work: Callable[[int, Workers], Result], workers: Workers) -> Iterator[Result]:
+def each_member(plan: ParallelPlan, work: Callable[[int, Workers], Result], workers: Workers) -> Iterator[Result]:
     """Many members get a thread each. A few, or unlike ones, would leave threads idle, so they use all in turn."""
     indices = range(plan.n_estimators)
     if plan.n_estimators < workers.n_threads or plan.n_estimators == len(plan.learners):
@@ -102,4 +102,4 @@ def _fold_outputs(plan: ParallelPlan, fold: int, train: Rowset, test: Rowset) ->
         member = fit_member(plan.learner(index), draw(plan.samplers, train.sample, context), context.nested())
         return member.outputs(test.sample.features, context.task.n_outputs)
 
-    return np.stack(list(_each_member(plan, one_member, train.context.workers)))
+    return np.stack(list(each_member(plan, one_member, train.context.workers)))

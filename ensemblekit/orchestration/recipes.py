@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
+from time import monotonic
 from typing import Any, Literal
 
 import numpy as np
@@ -23,11 +24,13 @@ from ensemblekit.contracts import (
 )
 from ensemblekit.contracts.validators import accepting
 from ensemblekit.orchestration.compatibility import Setting, check_needs, task_setting
+from ensemblekit.orchestration.ensemble import Ensemble
 from ensemblekit.orchestration.members import draw
 from ensemblekit.orchestration.parallel import ParallelPlan, run_parallel
 from ensemblekit.orchestration.run import Outcome, Rowset, Run
 from ensemblekit.orchestration.stagewise import StagewisePlan, run_stagewise
 from ensemblekit.orchestration.stopping import EarlyStopping
+from ensemblekit.orchestration.weighing import run_weighed
 
 DEFAULT_SIZE = 100
 MAX_NESTING = 16
@@ -129,6 +132,10 @@ class Stagewise(Recipe):
     def run(self, data: Rowset, run: Run) -> Outcome:
         return run_stagewise(self._plan(), data, run)
 
+    def sized_like(self, member: Member) -> Learner:
+        assert isinstance(member, Ensemble)
+        return evolve(self, early_stopping=False, n_estimators=max(1, len(member.members)))
+
     def _plan(self) -> StagewisePlan:
         return StagewisePlan(
             learner=registry.resolve("learner", self.learner),
@@ -159,7 +166,9 @@ class Parallel(Recipe):
             or any scikit-learn estimator.
         sampler: None, one sampler, or a list that is applied in order.
         combiner: What merges the members.
-        n_estimators: The number of members: by default 100, or one for each learner of a list.
+        n_estimators: The number of members: by default 100, or one for each learner of a list. Under the `blend`
+            combiner, it is one for each learner in each fold.
+        time_budget: Under the `blend` combiner, the seconds after which training ends with the members that it has.
 
     >>> Parallel(learner="cart", sampler=["bootstrap", "subspace"], combiner="vote")
     Parallel(learner='cart', sampler=('bootstrap', 'subspace'), combiner='vote')
@@ -169,13 +178,21 @@ class Parallel(Recipe):
     sampler: Any = part_field("sampler", None)
     combiner: Any = part_field("combiner", registry.DEFAULT_PARALLEL_COMBINER)
     n_estimators: int | None = field(default=None, validator=integer(1, None))
+    time_budget: float | None = field(default=None, validator=number(0, np.inf, None, exclusive=True))
 
     @property
     def gives(self) -> frozenset[str]:
-        return frozenset({"offset"}).intersection(*(learner.gives for learner in self._plan().learners))
+        plan = self._plan()
+        if "weighs" in plan.combiner.gives:  # the members' offsets would be scaled along with them
+            return frozenset()
+        return frozenset({"offset"}).intersection(*(learner.gives for learner in plan.learners))
 
     def prepare(self, features: Features, context: Context) -> None:
         plan = self._plan()
+        if "weighs" in plan.combiner.gives and not plan.samplers:
+            raise RecipeError(f"The combiner {plan.combiner!r} needs held-out rows. Add a sampler, such as 'folds'.")
+        if "weighs" not in plan.combiner.gives and self.time_budget:
+            raise RecipeError("time_budget needs combiner='blend'. To end another fit early, use a callback.")
         output = Setting("Parallel", frozenset({"value", "shares"} if context.task.n_classes else {"value"}))
         for learner in plan.learners:
             parts = [learner, *plan.samplers, plan.combiner]
@@ -184,7 +201,13 @@ class Parallel(Recipe):
             learner.prepare(features, context)
 
     def run(self, data: Rowset, run: Run) -> Outcome:
-        return run_parallel(self._plan(), data, run)
+        plan = self._plan()
+        if "weighs" not in plan.combiner.gives:
+            return run_parallel(plan, data, run)
+        if self.time_budget:
+            deadline = min(monotonic() + self.time_budget, data.context.deadline or np.inf)
+            data = Rowset(data.sample, evolve(data.context, deadline=deadline))
+        return run_weighed(plan, data, run, self.n_estimators)
 
     def samples(self, data: Rowset, n_members: int) -> Iterator[Sample]:
         """Each member's sample, drawn again as the fit on these rows drew it."""

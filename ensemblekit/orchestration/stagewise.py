@@ -82,7 +82,9 @@ class _Fit:
         )
         self.begun = run.previous or self._empty_ensemble()
         self.scores = self._starting_scores(self.begun.start)
-        self.monitor = Monitor(self.begun, plan.loss, plan.stopping, validation, run, plan.n_estimators)
+        self.monitor = Monitor(
+            self.begun, plan.loss, plan.stopping, validation, run, plan.n_estimators, data.context.deadline
+        )
         self.members: list[Member] = []
         self.weights: list[float] = []
         self.rounds, self.restart, self.rejections = self.begun.rounds, self.begun.restart, 0

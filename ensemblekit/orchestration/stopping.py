@@ -1,6 +1,7 @@
 """Watching a stagewise fit: its history, and when it has stopped improving."""
 
 from collections.abc import Mapping
+from time import monotonic
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,8 @@ from ensemblekit.kernels import read_only
 from ensemblekit.orchestration.ensemble import Ensemble, Tally
 from ensemblekit.orchestration.run import Progress, Rowset, Run
 from ensemblekit.orchestration.scoring import score
+
+OUT_OF_TIME = "the time budget ran out"
 
 
 @frozen(repr=False, kw_only=True)
@@ -96,9 +99,10 @@ class Monitor:
         validation: Rowset | None,
         run: Run,
         goal: int,
+        deadline: float | None,
     ) -> None:
         self.ensemble, self.loss, self.stopping, self.validation = ensemble, loss, stopping, validation
-        self.run, self.goal = run, goal
+        self.run, self.goal, self.deadline = run, goal, deadline
         self.history: dict[str, list[float]] = {}
         self.tally = Tally(ensemble, validation.sample.features) if validation else None
         self.n_members = self.best_size = self.last_improvement = 0
@@ -115,6 +119,8 @@ class Monitor:
             if self.n_members > len(self.ensemble.members)
             else None
         )
+        if self.deadline is not None and monotonic() > self.deadline:
+            stop = OUT_OF_TIME
         if not self.stopping:
             self.best_size = self.n_members
             return stop

@@ -18,6 +18,7 @@ from ensemblekit.estimators.inputs import Options
 from ensemblekit.estimators.intervals import Calibration
 from ensemblekit.learners.per_output import Outputs
 from ensemblekit.orchestration import Ensemble, Parallel, Recipe, Stagewise
+from ensemblekit.orchestration.evidence import LogOdds
 from ensemblekit.storage.errors import require
 from ensemblekit.storage.fields import Fields
 from ensemblekit.trees import Tree
@@ -71,6 +72,9 @@ class _Walk:
         elif isinstance(member, LabelMember):
             width = member.codes.shape[1]
             self.check(member.member, n_levels, len(member.codes))
+        elif isinstance(member, LogOdds):
+            width = 2
+            self.check(member.member, n_levels, 1)
         elif isinstance(member, Linear):
             width = len(member.intercepts)
             require(n_levels is None or len(n_levels) == len(member.coefficients), "A stack has other inputs.")

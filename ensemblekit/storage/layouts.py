@@ -19,6 +19,7 @@ from ensemblekit.data.schema import MAX_COLUMNS, Schema
 from ensemblekit.estimators.intervals import Calibration
 from ensemblekit.learners.per_output import Outputs
 from ensemblekit.orchestration import Ensemble
+from ensemblekit.orchestration.evidence import LogOdds
 from ensemblekit.storage.fields import Fields
 from ensemblekit.storage.tree_layouts import read_binning, read_tree, write_binning, write_tree
 from ensemblekit.trees import Tree
@@ -139,6 +140,7 @@ LAYOUTS: dict[type, Layout] = {
     LabelMember: Layout("label", _attributes("member", "codes"), _read_label),
     Linear: Layout("linear_stack", _attributes("coefficients", "intercepts", "is_logistic"), _read_linear),
     Link: Layout("link", _write_link, _read_link),
+    LogOdds: Layout("log_odds", _attributes("member"), lambda fields: LogOdds(fields.get("member", Member))),
     Outputs: Layout(
         "outputs",
         lambda outputs: {"members": list(outputs.members)},

@@ -228,7 +228,9 @@ def rows(folder):
             lambda: classes(200_000, 28),
             _pair(
                 lambda n: ek.EnsembleClassifier("gbdt_classifier", n_jobs=n).set_params(
-                    recipe__sampler=["reweight", "goss"]
+                    recipe__sampler=["reweight", "goss"],
+                    recipe__step="newton",
+                    recipe__learner__learner__criterion="squared_error",
                 ),
                 "LightGBM",
                 lambda n: import_module("lightgbm").LGBMClassifier(data_sample_strategy="goss", n_jobs=n, verbose=-1),

@@ -22,6 +22,7 @@ LIKE_LIGHTGBM = {
     "max_features": 1.0,
     "subsample": 1.0,
     "l2_regularization": 0.0,
+    "max_step": None,
     "early_stopping": False,
 }
 

@@ -57,7 +57,7 @@ def test_newton_boosting_agrees_with_scikit_learns_histogram_booster(rng, loss):
     kind, method = ("Classifier", "decision_function") if loss == "log_loss" else ("Regressor", "predict")
     shared = {"loss": loss, "max_leaf_nodes": 8, "l2_regularization": 2.0}
     theirs = getattr(ensemble, "HistGradientBoosting" + kind)(max_iter=15, **shared).fit(X, y)
-    ours = getattr(ek, "GradientBoosting" + kind)(n_estimators=15, **shared).fit(X, y)
+    ours = getattr(ek, "GradientBoosting" + kind)(n_estimators=15, max_step=None, **shared).fit(X, y)
     assert_allclose(getattr(ours, method)(X), getattr(theirs, method)(X), rtol=1e-5, atol=1e-5)
 
 

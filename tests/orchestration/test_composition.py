@@ -11,8 +11,10 @@ from sklearn.neighbors import KNeighborsRegressor
 
 import ensemblekit as ek
 from ensemblekit import Parallel, Stagewise, registry
+from ensemblekit.criteria import SquaredError
 from ensemblekit.data.binning import Binning
 from ensemblekit.learners import Cart, PerOutput
+from ensemblekit.steps import Newton
 from tests.helpers import outputs
 
 ADABOOST = Stagewise(
@@ -52,10 +54,19 @@ BAGGING = Parallel(learner="cart", sampler="bootstrap", combiner="mean", n_estim
             "amounts",
         ),
         (ek.GradientBoostingRegressor(), GBDT, "amounts"),
-        (ek.GradientBoostingClassifier(), evolve(GBDT, loss="logistic"), "two_classes"),
+        (
+            ek.GradientBoostingClassifier(l2_regularization=0, max_step=None),
+            evolve(GBDT, loss="logistic"),
+            "two_classes",
+        ),
         (
             ek.GradientBoostingClassifier(),
-            evolve(GBDT, loss="logistic", learner=PerOutput(BOOSTED_TREE)),
+            evolve(
+                GBDT,
+                loss="logistic",
+                learner=PerOutput(evolve(BOOSTED_TREE, criterion=SquaredError(l2_regularization=1))),
+                step=Newton(l2_regularization=1, max_step=2),
+            ),
             "four_classes",
         ),
         (ek.GradientBoostingClassifier(method="friedman"), evolve(GBDT, loss="logistic", sampler=None), "two_classes"),
@@ -251,7 +262,7 @@ def test_every_pair_of_parts_runs_or_is_refused_with_a_reason(request, rng, task
             assert "no better than chance" in str(failure), choice  # noqa: PT017
         else:
             assert np.isfinite(outputs(model, X)).all(), choice
-            assert model.n_estimators_ == 3 or model.stop_reason_, choice
+            assert model.n_estimators_ == 3 or model.stop_reason_ or choice["combiner"] == "blend", choice
         assert fits_together(orchestrator, choice, task), choice
         ran |= pairs
     assert len(ran) > len(met) / 3
@@ -264,6 +275,8 @@ def fits_together(orchestrator, choice, task):
     wants_labels = isinstance(learner, LogisticRegression) or getattr(learner, "criterion", None) == "entropy"
     if not has_classes and {"stratified", "balance"} & set(samplers):
         return False
+    if choice["combiner"] == "blend" and choice["sampler"] is None:
+        return False
     if orchestrator is Parallel:
         return not {"reweight", "goss"} & set(samplers) and (
             has_classes or not (wants_labels or choice["combiner"] == "vote")
@@ -271,7 +284,7 @@ def fits_together(orchestrator, choice, task):
     loss, step, is_label = choice["loss"], choice["step"], choice["output"] == "label"
     is_r2 = loss == "weighted_squared"
     return not (
-        choice["combiner"] in ("vote", "stack")
+        choice["combiner"] in ("vote", "stack", "blend")
         or has_classes != (loss in ("log_loss", "exponential"))
         or (is_label and not has_classes)
         or (wants_labels and not is_label)
