@@ -32,6 +32,11 @@ def fit_parallel(
 ) -> tuple[dict[str, Any], set[str]]:
     """The fitted attributes, and the names of the side data that was read."""
     plan, client = recipe._plan(), job.training.client
+    if "weighs" in plan.combiner.gives:
+        raise RecipeError(
+            f"The combiner {plan.combiner!r}, which the Auto presets use, needs all the rows in one process. "
+            "Compute the data first, or use gradient boosting."
+        )
     if "fitted" not in plan.combiner.gives and all("bins" in learner.gives for learner in plan.learners):
         job = job.binned(recipe, n_threads)
     else:

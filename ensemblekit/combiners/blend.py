@@ -61,5 +61,7 @@ class Blend(WeightedSum):
             return loss / n_rows, (slope + 2 * self.shrinkage * apart + 2 * excess) / n_rows
 
         equal = np.full(n_learners, 1 / n_learners)
-        weights: Floats = scipy.optimize.minimize(loss_and_slope, equal, jac=True, bounds=[(0, None)] * n_learners, tol=1e-7).x
+        weights: Floats = scipy.optimize.minimize(
+            loss_and_slope, equal, jac=True, bounds=[(0, None)] * n_learners, tol=1e-7
+        ).x
         return weights

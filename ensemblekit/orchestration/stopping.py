@@ -5,8 +5,8 @@ from time import monotonic
 from typing import Any
 
 import numpy as np
+import sklearn
 from attrs import field, frozen
-from sklearn.model_selection import GroupShuffleSplit
 
 from ensemblekit.contracts import (
     Array,
@@ -72,7 +72,9 @@ class EarlyStopping(Part):
         if "groups" in data.context.side and share < 1:
             if data.context.groups.size < 2:
                 raise DataError("Early stopping holds out whole groups, and there is only one. Pass X_val and y_val.")
-            splitter = GroupShuffleSplit(1, test_size=share, random_state=int(rng.integers(2**32)))
+            splitter = sklearn.model_selection.GroupShuffleSplit(
+                1, test_size=share, random_state=int(rng.integers(2**32))
+            )
             train, held_out = next(splitter.split(sample.target, groups=data.context.side["groups"]))
             return train, held_out
         # Evenly spaced rows of a shuffle that is sorted by class. scikit-learn's splitter refuses a class of one row.

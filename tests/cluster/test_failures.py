@@ -43,6 +43,7 @@ def assert_soon_idle(client):
         (boosted(learner=Cart(max_depth=2, max_bins=None)), "at most 255 bins"),
         (boosted(learner="random_forest"), "learner Parallel"),
         (boosted(sampler="folds"), "sampler Folds"),
+        (ek.AutoRegressor(), "needs all the rows in one process"),
         (boosted(loss=Standardised()), "Its gradient looks at other rows"),
         (boosted(loss=StartsAtItsOwnMean()), "Its start looks at other rows"),
         (ek.GradientBoostingRegressor(early_stopping=True), "needs X_val and y_val"),
