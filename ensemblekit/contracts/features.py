@@ -44,6 +44,10 @@ class Features:
         weight: The user's sample weights, or None.
         offset: What each row adds to its scores, or None.
         guide: For the whole training table, its target and number of classes, which a preparation may consult.
+
+    >>> features = Features(np.array([[1.0, 2.0], [3.0, 4.0]]))
+    >>> features.derived("means", lambda: features.values.mean(axis=0))
+    array([2., 3.])
     """
 
     def __init__(
@@ -83,10 +87,12 @@ class Features:
 
     @property
     def is_sparse(self) -> bool:
+        """Whether `values` is a sparse array."""
         return not isinstance(self.values, np.ndarray)
 
     @property
     def origin(self) -> "Features":
+        """The whole table of which this is a subset; itself otherwise."""
         return self._subset[0].origin if self._subset else self
 
     @property

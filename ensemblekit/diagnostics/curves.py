@@ -51,6 +51,8 @@ def out_of_bag_curve(
             "An out-of-bag curve needs a Parallel recipe whose sampler leaves rows out, as bootstrap does."
         )
     ensemble, features = model.ensemble_, training["sample"].features
+    if "fitted" in ensemble.combiner.gives:
+        raise RecipeError("A trained combiner needs all its members, so there is no out-of-bag curve.")
     is_trained = np.isin(np.arange(len(y)), features.row_numbers)  # a class weight of 0 also removes rows
     weight = is_trained * np.asarray(1 if sample_weight is None else sample_weight, float)
     truth = Truth.read(y, weight, len(weight), getattr(model, "classes_", None))

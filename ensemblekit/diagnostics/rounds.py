@@ -8,8 +8,8 @@ from attrs import evolve, frozen
 from sklearn.base import clone
 
 from ensemblekit import registry
-from ensemblekit.contracts import Context, Floats, Sample, Sampler
-from ensemblekit.data.sources import read_table
+from ensemblekit.contracts import Context, DataError, Floats, Ints, Sample, Sampler
+from ensemblekit.data.lazy import is_dask
 from ensemblekit.diagnostics.members import ours
 from ensemblekit.orchestration import Recipe, Stagewise
 from ensemblekit.orchestration.residuals import as_classes
@@ -30,6 +30,8 @@ class Watcher(Sampler):
 
 def watched_fit(estimator: Any, report: Callable[[int, Sample], None], X: Any, y: Any, **given: Any) -> Any:
     """A fitted copy. If the estimator is fitted, the copy takes its seed, so the same data give the same model."""
+    if is_dask(X):
+        raise DataError("This watches a fit in this process. Pass rows that are in memory, such as a sample of X.")
     model = clone(ours(estimator)).set_params(callbacks=None, verbose=0)
     if estimator.__sklearn_is_fitted__():
         model.set_params(random_state=estimator.ensemble_.seed)
@@ -59,12 +61,15 @@ def row_weights(estimator: Any, X: Any, y: Any, sample_weight: Any = None, **fit
     array([[0.1  , 0.1  , 0.1  , 0.1  ],
            [0.071, 0.071, 0.167, 0.167]])
     """
-    n_rows = read_table(X).n_rows
-    shares: dict[int, Floats] = {}
+    bags: dict[int, tuple[Ints, Floats]] = {}
 
     def note(round: int, sample: Sample) -> None:
-        shares[round], weight = np.zeros(n_rows), sample.bag_weight
-        shares[round][sample.features.row_numbers[sample.rows]] = weight / (weight.sum() or 1.0)
+        weight = sample.bag_weight
+        bags[round] = sample.features.row_numbers[sample.rows].astype(np.int32), weight / (weight.sum() or 1.0)
 
     watched_fit(estimator, note, X, y, sample_weight=sample_weight, **fit_arguments)
-    return np.stack([shares[round] for round in sorted(shares)])
+    shares = np.zeros((len(bags), len(y)))
+    for own, round in zip(shares, sorted(bags), strict=True):
+        rows, weight = bags.pop(round)
+        own[rows] = weight
+    return shares

@@ -1,3 +1,4 @@
+import dask.array
 import numpy as np
 import pytest
 from sklearn.metrics import log_loss, mean_squared_error
@@ -64,3 +65,14 @@ def test_learning_curves_match_scikit_learns_metrics(amounts, four_classes, rng)
     model = ek.GradientBoostingClassifier(n_estimators=4).fit(X, y)
     expected = [-log_loss(y, stage, sample_weight=weight) for stage in model.staged_predict_proba(X)]
     assert diagnostics.learning_curve(model, X, y, weight, scoring="neg_log_loss") == pytest.approx(expected)
+
+
+def test_out_of_bag_curve_refuses_a_trained_combiner(amounts):
+    recipe = ek.Parallel(learner=["stump", "stump"], sampler="bootstrap", combiner="stack")
+    with pytest.raises(ek.RecipeError, match="trained combiner"):
+        diagnostics.out_of_bag_curve(ek.EnsembleRegressor(recipe), *amounts)
+
+
+def test_a_fit_on_a_cluster_is_not_watched(amounts):
+    with pytest.raises(ek.DataError, match="in memory"):
+        diagnostics.row_weights(ek.BaggingRegressor(), *map(dask.array.from_array, amounts))
