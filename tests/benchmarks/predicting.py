@@ -46,7 +46,7 @@ def boosting(problem, leaves=31, among=""):
 
 def forest(problem):
     found = peers.forest(problem, max(THREADS), max_features="sqrt")
-    if not issparse(problem.X):
+    if not issparse(problem.X) and problem.X.shape[1] < 100:  # on wide tables it is slow both to fit and to predict
         own = {
             "num_trees": 100,
             "max_depth": -1,
@@ -75,7 +75,7 @@ def as_text(X):
 def batches(folder):
     """For each suite, `(model's input, problem, contenders, {batch: what is made of the test rows})`."""
     public, plain = partial(problems.public, folder), {"": first(MOST_ROWS)}
-    fastest = partial(boosting, among="YDF|oneDAL")
+    fastest = partial(boosting, among="oneDAL")
     forms = {
         **plain,
         "small": first(1000),
@@ -228,7 +228,7 @@ def single_rows(options):
             calls["XGBoost"] = partial(own["XGBoost"].set_params(n_jobs=1).get_booster().inplace_predict, row)
         if "oneDAL" in own and isinstance(row, np.ndarray):
             calls["oneDAL"] = partial(on_threads("oneDAL", own["oneDAL"], "predict_proba", 1), row)
-        if "YDF" in own:
+        if "YDF" in own and isinstance(row, np.ndarray):
             calls["YDF"] = partial(on_threads("YDF", own["YDF"], "predict", 1), Ydf.columns(row))
         return calls
 
