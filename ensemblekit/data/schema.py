@@ -12,6 +12,7 @@ from scipy.sparse import issparse
 from ensemblekit.contracts import Array, DataError, Features, Floats, Ints, Workers
 from ensemblekit.contracts.workers import ALONE
 from ensemblekit.data.columns import Census, Column
+from ensemblekit.data.raw import NUMBER_TYPES
 from ensemblekit.data.source import FLOATS, Source
 from ensemblekit.kernels import read_only
 
@@ -156,6 +157,8 @@ class Schema:
 
     def _read_record(self, record: Sequence[Any], source: Source, positions: list[int] | None, refuse: bool) -> Floats:
         own = record if positions is None else [record[position] for position in positions]
+        if self._is_plain and NUMBER_TYPES.issuperset(map(type, own)):
+            return np.array([own], float)
         numbers = list(map(Column.encode_plain, self.columns, own))
         while None in numbers:
             index = numbers.index(None)

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
+import sklearn
 from sklearn.base import ClassifierMixin
-from sklearn.metrics import accuracy_score
 
 from ensemblekit.cluster.predicting import partition_wise
 from ensemblekit.contracts import Array, DataError, Floats, Ints, RecipeError, Task
@@ -123,7 +123,7 @@ class BaseClassifier(ClassifierMixin, BaseEnsemble):
             return {}
         assert outcome.judged is not None and outcome.predictions is not None
         (predictions, is_seen), classes = out_of_bag(outcome, target.given), target.attributes["classes_"]
-        metric = self.oob_score if callable(self.oob_score) else accuracy_score
+        metric = self.oob_score if callable(self.oob_score) else sklearn.metrics.accuracy_score
         y, predicted = classes[target.values[is_seen]], classes[outcome.predictions[is_seen].argmax(axis=1)]
         weight = outcome.judged.row_weight[is_seen]
         if "class_weight_" in target.attributes:  # they steer the fit, and are no part of the score

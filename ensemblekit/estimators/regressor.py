@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
+import sklearn
 from sklearn.base import RegressorMixin
-from sklearn.metrics import r2_score
 
 from ensemblekit import registry
 from ensemblekit.cluster.predicting import partition_wise
@@ -136,7 +136,7 @@ class BaseRegressor(RegressorMixin, BaseEnsemble):
             assert outcome.judged is not None and outcome.predictions is not None
             everywhere, is_seen = out_of_bag(outcome, target.given)
             metric, weight = (
-                self.oob_score if callable(self.oob_score) else r2_score,
+                self.oob_score if callable(self.oob_score) else sklearn.metrics.r2_score,
                 outcome.judged.row_weight[is_seen],
             )
             fitted["oob_prediction_"] = _flat(everywhere)
