@@ -33,6 +33,7 @@ nav:
       - Choosing an algorithm: algorithms.md
       - Training: training.md
       - Tuning: tuning.md
+      - No tuning: auto.md
       - Explaining: explaining.md
       - Diagnosing: diagnosing.md
       - Saving: saving.md

@@ -13,7 +13,14 @@ from ensemblekit.contracts.sample import Sample
 
 
 class Combiner(Part, ABC):
-    """Merges the members. One that gives the trait `"fitted"` is first trained on held-out outputs."""
+    """Merges the members. One that gives the trait `"fitted"` is first trained on held-out outputs.
+
+    >>> class Highest(Combiner):
+    ...     def combine(self, outputs, weights):
+    ...         return outputs.max(axis=0)
+    >>> Highest().combine(np.array([[[1.0]], [[3.0]]]), np.ones(2))
+    array([[3.]])
+    """
 
     __slots__ = ()
     kind = "combiner"

@@ -23,6 +23,9 @@ class Task:
         n_classes: 0 for regression. Classes are numbered from 0.
         n_targets: How many columns the target has.
         has_offset: Whether `features.offset` is to be added to the scores.
+
+    >>> Task(n_classes=3).n_outputs
+    3
     """
 
     n_classes: int = 0
@@ -36,7 +39,11 @@ class Task:
 
 
 class Partition(NamedTuple):
-    """Rows divided into `size` sets, such as a tree's leaves; `ids` gives each row's set."""
+    """Rows divided into `size` sets, such as a tree's leaves; `ids` gives each row's set.
+
+    >>> Partition.of(np.array(["b", "a", "b"]))
+    Partition(ids=array([0, 1, 0]), size=2)
+    """
 
     ids: Ints
     size: int
@@ -78,11 +85,22 @@ class SideData(dict[str, Array]):
 
 
 class Reductions(Protocol):
-    """Results over all rows that don't depend on the rows' order or on where they are held."""
+    """Results over all rows that don't depend on the rows' order or on where they are held.
 
-    def sum(self, values: Floats, weight: Floats, by: Partition) -> Floats: ...
-    def max(self, values: Floats, by: Partition) -> Floats: ...
-    def quantile(self, values: Floats, weight: Floats, share: float, by: Partition) -> Floats: ...
+    >>> from ensemblekit.testing import Problem
+    >>> reductions = Problem([[0], [1]], [0, 0]).context().reductions
+    >>> reductions.sum(np.array([1.0, 5.0]), np.array([2.0, 1.0]), Partition(np.array([0, 0]), 1))
+    array([7.])
+    """
+
+    def sum(self, values: Floats, weight: Floats, by: Partition) -> Floats:
+        """The weighted sum of each set."""
+
+    def max(self, values: Floats, by: Partition) -> Floats:
+        """The largest value of each set."""
+
+    def quantile(self, values: Floats, weight: Floats, share: float, by: Partition) -> Floats:
+        """The weighted quantile of each set."""
 
 
 @frozen(eq=False, kw_only=True, slots=False)
@@ -100,6 +118,11 @@ class Context:
         deadline: The `time.monotonic()` at which a long fit should end with what it has, or None.
         workers: The threads that this call may use.
         peers: On a cluster, the workers that hold the other rows. The reductions already take those in.
+
+    >>> from ensemblekit.testing import Problem
+    >>> context = Problem([[0], [1], [2]], [0, 0, 0], weight=[2, 1, 1]).context()
+    >>> context.mean(np.array([1.0, 4.0, 8.0]), by=Partition(np.array([0, 0, 1]), 2))
+    array([2., 8.])
     """
 
     task: Task

@@ -10,7 +10,22 @@ from ensemblekit.contracts.sample import Sample
 
 
 class Learner(Part, ABC):
-    """Fits one member. If its members are `LeafMember`s, it gives the trait `"leaves"`."""
+    """Fits one member. If its members are `LeafMember`s, it gives the trait `"leaves"`.
+
+    >>> import numpy as np
+    >>> from ensemblekit import EnsembleRegressor, Parallel
+    >>> class Level(Member):
+    ...     def __init__(self, value):
+    ...         self.value = value
+    ...     def predict(self, features):
+    ...         return np.tile(self.value, (len(features), 1))
+    >>> class Average(Learner):
+    ...     def fit(self, sample, context):
+    ...         X, response, weight = sample.bag()
+    ...         return Level(np.average(response, axis=0, weights=weight))
+    >>> EnsembleRegressor(Parallel(learner=Average())).fit([[0], [1]], [2.0, 4.0]).predict([[9]])
+    array([3.])
+    """
 
     __slots__ = ()
     kind = "learner"

@@ -8,7 +8,16 @@ from ensemblekit.contracts.sample import Sample
 
 
 class Sampler(Part, ABC):
-    """Chooses what one member sees."""
+    """Chooses what one member sees.
+
+    >>> from ensemblekit.testing import Problem
+    >>> class EveryOther(Sampler):
+    ...     def sample(self, sample, context):
+    ...         return sample.with_rows(sample.copies()[context.round % 2 :: 2])
+    >>> problem = Problem([[1], [2], [3]], [5, 6, 7])
+    >>> EveryOther().sample(problem.sample(), problem.context()).rows
+    array([0, 2])
+    """
 
     __slots__ = ()
     kind = "sampler"

@@ -47,6 +47,7 @@ class Recipe(Learner):
 
     @property
     def stops_early(self) -> bool:
+        """Whether the fit watches validation rows."""
         return False
 
     def __attrs_post_init__(self) -> None:
