@@ -123,7 +123,8 @@ def race(problem, models, repeats):
 
 
 def loss(options):
-    built_in = registry.resolve("recipe", "gbdt_classifier")
+    tree = Cart(max_leaf_nodes=31, min_samples_leaf=20, min_weight_leaf=1e-3)  # unpenalised, like LightGBM's
+    built_in = evolve(registry.resolve("recipe", "gbdt_classifier"), learner=tree, step="newton")
     recipes = evolve(built_in, loss=NumpyLogistic()), built_in
     models = [EnsembleClassifier(recipe, n_jobs=options.threads, random_state=0) for recipe in recipes]
     lightgbm = LGBMClassifier(objective=logistic_derivatives, n_jobs=options.threads, verbose=-1)

@@ -70,7 +70,7 @@ def test_listed_splits_keep_their_meaning_when_rows_of_weight_zero_are_dropped(a
 
 
 def test_a_callback_hears_every_member_and_can_stop_the_fit(amounts):
-    for model in (ek.GradientBoostingRegressor(), ek.RandomForestRegressor()):
+    for model in (ek.GradientBoostingRegressor(n_estimators=100), ek.RandomForestRegressor()):
         heard = []
         model.set_params(callbacks=[heard.append, lambda now: now.n_members == 7]).fit(*amounts)
         assert [(now.n_members, now.n_estimators) for now in heard] == [(size, 100) for size in range(1, 8)]
