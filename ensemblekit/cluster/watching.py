@@ -16,7 +16,8 @@ except ImportError as error:
     ) from error
 
 PATIENCE = 60.0  # seconds without a worker that can go on
-SPELL = 0.25  # seconds between two looks at the workers
+SPELL = 0.25  # seconds that one wait may last
+INTERVAL = 2.0  # seconds between two looks at the workers, which cost the scheduler time
 
 
 class WorkerLost(ClusterError):
@@ -59,7 +60,7 @@ def _watched(
         while not wait_for_threads([job], 0 if meanwhile else SPELL).done:
             if meanwhile:
                 meanwhile()
-            if time.monotonic() - looked >= SPELL:
+            if time.monotonic() - looked >= INTERVAL:
                 looked, problem = time.monotonic(), _problem(worker_facts(client), team)
                 healthy = healthy if problem else looked
                 if looked - healthy > PATIENCE:
@@ -83,7 +84,13 @@ def _problem(workers: dict[str, dict[str, Any]], team: Collection[str]) -> str |
         raise WorkerLost(f"the worker at {lost[0]} was lost")
     if not workers:
         return "the cluster has had no worker"
-    paused = {address for address, facts in workers.items() if facts["status"] == "paused"}
+    paused = {address for address, facts in workers.items() if facts["status"] == "paused" and not _is_busy(facts)}
     if paused & set(team) or paused == workers.keys():
         return f"the worker at {min(paused)} has been paused for lack of memory. Add memory or workers"
     return None
+
+
+def _is_busy(worker: dict[str, Any]) -> bool:
+    """A paused worker starts no task, but goes on with those that it has started."""
+    counts = worker["metrics"].get("task_counts", {})
+    return bool(counts.get("executing") or counts.get("long-running"))

@@ -102,12 +102,12 @@ def peak_gib():
 
 
 def memory(options):
-    n_files = (options.rows or 4_000_000) // 50_000
-    with tempfile.TemporaryDirectory() as name, local_client(2, memory_limit="1.25GiB") as client:
+    n_files = (options.rows or 6_000_000) // 50_000
+    with tempfile.TemporaryDirectory() as name, local_client(2, memory_limit="2GiB") as client:
         folder, addresses = Path(name), set(client.nthreads())
         wait([client.submit(write_file, folder, seed, 50_000) for seed in range(n_files)])
         print("| rows | Parquet | fit | peak of the client | peak of each worker |\n" + "| --- " * 5 + "|")
-        for files in (sorted(folder.iterdir())[: n_files // share] for share in (4, 2, 1)):
+        for files in (sorted(folder.iterdir())[: n_files // share] for share in (6, 1)):
             frame, model = dd.read_parquet(files), ek.GradientBoostingClassifier(n_estimators=10)
             seconds, _ = timed(lambda own=frame, model=model: model.fit(own.drop(columns="target"), own["target"]))
             size, peaks = sum(file.stat().st_size for file in files) / 2**30, client.run(peak_gib)
