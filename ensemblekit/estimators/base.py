@@ -234,6 +234,7 @@ class BaseEnsemble(InspectedEnsemble):
         return self._rowset(target, self.schema_, self._context(target.kind, self.schema_, self.ensemble_.seed))
 
     def _checked_recipe(self, facts: Facts) -> Recipe:
+        facts = facts._replace(mean_weight=float(f"{facts.mean_weight:.9g}"))  # its last digits follow the partitions
         recipe = registry.resolve("recipe", self.build_recipe(facts))
         if not isinstance(recipe, Recipe):
             raise RecipeError(f"{recipe!r} is a learner, not a recipe. Put it in Stagewise(...) or Parallel(...).")
