@@ -110,8 +110,8 @@ class InspectedEnsemble(FittedEnsemble):
         >>> print(model.trees_to_text())
         tree 0, weight 5, for 'wet'
         all rows  (100%)
-          sky = 'grey' or missing: 1  (75%)
           sky = 'blue': -1  (25%)
+          sky = 'grey' or missing: 1  (75%)
         """
         if max_depth is not None and not (is_number(max_depth, Integral) and max_depth >= 0):
             raise RecipeError(f"max_depth must be None or an integer of at least 0, not {max_depth!r}.")
