@@ -38,6 +38,7 @@ nav:
       - Diagnosing: diagnosing.md
       - Saving: saving.md
       - Serving: serving.md
+      - Clusters: clusters.md
   - Reference:
       - Recipes: composing.md
       - Parts: parts.md
