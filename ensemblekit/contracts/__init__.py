@@ -9,7 +9,7 @@ from ensemblekit.contracts.features import Features
 from ensemblekit.contracts.formula import Formula, Term
 from ensemblekit.contracts.learner import Learner
 from ensemblekit.contracts.link import Link
-from ensemblekit.contracts.loss import Loss, label_codes, true_class_score
+from ensemblekit.contracts.loss import JointLoss, Loss, label_codes, true_class_score
 from ensemblekit.contracts.member import LeafMember, Member, top_class
 from ensemblekit.contracts.part import Part, part_field
 from ensemblekit.contracts.sample import Bag, Sample
@@ -34,6 +34,7 @@ __all__ = [
     "Floats",
     "Formula",
     "Ints",
+    "JointLoss",
     "LeafMember",
     "Learner",
     "Link",

@@ -62,7 +62,7 @@ class Loss(Part, ABC):
         return curvature
 
     def derivatives(self, y: Array, scores: Floats, context: Context) -> tuple[Floats, Floats | float]:
-        """Gradient and curvature. Override this where they share work."""
+        """Gradient and curvature. Where they share work, write a `JointLoss`."""
         return self.gradient(y, scores, context), self.curvature(y, scores, context)
 
     def n_scores(self, task: Task) -> int:
@@ -136,6 +136,29 @@ class Loss(Part, ABC):
         if array.shape not in shapes:
             raise PluginError(f"The {method} of {self!r} has shape {np.shape(result)}; it must be {shapes[0]}.")
         return array
+
+
+class JointLoss(Loss):
+    """A loss that writes `derivatives` in place of `gradient` and `curvature`, because the two share their work.
+
+    >>> class Cosh(JointLoss):
+    ...     def derivatives(self, y, scores, context):
+    ...         return np.sinh(scores - y), np.cosh(scores - y)
+    >>> Cosh().curvature(np.zeros((1, 1)), np.zeros((1, 1)), None)
+    array([[1.]])
+    """
+
+    __slots__ = ()
+
+    @abstractmethod
+    def derivatives(self, y: Array, scores: Floats, context: Context) -> tuple[Floats, Floats | float]:
+        """Gradient and curvature."""
+
+    def gradient(self, y: Array, scores: Floats, context: Context) -> Floats:
+        return self.derivatives(y, scores, context)[0]
+
+    def curvature(self, y: Array, scores: Floats, context: Context) -> Floats | float:
+        return self.derivatives(y, scores, context)[1]
 
 
 @cache

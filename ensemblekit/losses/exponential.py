@@ -4,7 +4,17 @@ from collections.abc import Mapping
 import numpy as np
 from attrs import frozen
 
-from ensemblekit.contracts import Array, Context, Floats, Link, Loss, Partition, Task, label_codes, true_class_score
+from ensemblekit.contracts import (
+    Array,
+    Context,
+    Floats,
+    JointLoss,
+    Link,
+    Partition,
+    Task,
+    label_codes,
+    true_class_score,
+)
 from ensemblekit.kernels.exponential import exp_of
 from ensemblekit.losses.logistic import centred_log_shares
 
@@ -12,7 +22,7 @@ SAFE_EXPONENT = 30.0
 
 
 @frozen(repr=False)
-class Exponential(Loss):
+class Exponential(JointLoss):
     """AdaBoost's loss, exp(-margin), and SAMME's for more than two classes.
 
     When the largest row's loss leaves e**±30, gradient and curvature are both rescaled, which no AdaBoost step
@@ -35,12 +45,6 @@ class Exponential(Loss):
 
     def value(self, y: Array, scores: Floats, context: Context) -> Floats:
         return exp_of(np.minimum(_log_loss(y, scores), 600))
-
-    def gradient(self, y: Array, scores: Floats, context: Context) -> Floats:
-        return self.derivatives(y, scores, context)[0]
-
-    def curvature(self, y: Array, scores: Floats, context: Context) -> Floats:
-        return self.derivatives(y, scores, context)[1]
 
     def derivatives(self, y: Array, scores: Floats, context: Context) -> tuple[Floats, Floats]:
         curvature = exp_in_range(_log_loss(y, scores), context)[:, None]

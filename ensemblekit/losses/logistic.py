@@ -3,7 +3,7 @@ from collections.abc import Mapping
 import numpy as np
 from attrs import frozen
 
-from ensemblekit.contracts import Array, Context, Floats, Ints, Loss, Partition, true_class_score
+from ensemblekit.contracts import Array, Context, Floats, Ints, JointLoss, Partition, true_class_score
 from ensemblekit.kernels import kernel, read_only, u
 from ensemblekit.kernels.exponential import exp
 
@@ -11,7 +11,7 @@ MIN_CURVATURE = 1e-16
 
 
 @frozen(repr=False)
-class Logistic(Loss):
+class Logistic(JointLoss):
     """Log loss: one log-odds score for two classes, and a softmax over one score per class for more.
 
     With K > 2 classes the curvature is K / (K - 1) times the second derivative: Friedman's correction for moving
@@ -39,12 +39,6 @@ class Logistic(Loss):
         top = scores.max(axis=1)  # SciPy's logsumexp would take longer than growing the round's tree
         value = np.log(np.exp(scores - top[:, None]).sum(axis=1)) + (top - own)
         return value
-
-    def gradient(self, y: Array, scores: Floats, context: Context) -> Floats:
-        return self.derivatives(y, scores, context)[0]
-
-    def curvature(self, y: Array, scores: Floats, context: Context) -> Floats:
-        return self.derivatives(y, scores, context)[1]
 
     def derivatives(self, y: Array, scores: Floats, context: Context) -> tuple[Floats, Floats]:
         gradient, curvature = np.empty((2, *scores.shape))

@@ -4,12 +4,12 @@ import numpy as np
 from attrs import field, frozen
 from scipy.special import xlogy
 
-from ensemblekit.contracts import Array, Context, DataError, Floats, Link, Loss, Partition, Task, number
+from ensemblekit.contracts import Array, Context, DataError, Floats, JointLoss, Link, Partition, Task, number
 from ensemblekit.kernels.exponential import exp_of
 
 
 @frozen(repr=False)
-class Tweedie(Loss):
+class Tweedie(JointLoss):
     """Half the Tweedie deviance, with the logarithm of the mean as the score: for amounts with exact zeros.
 
     Attributes:
@@ -48,12 +48,6 @@ class Tweedie(Loss):
         else:
             value = y ** (2 - p) / ((1 - p) * (2 - p)) - observed / (1 - p) + expected / (2 - p)
         return value
-
-    def gradient(self, y: Array, scores: Floats, context: Context) -> Floats:
-        return self.derivatives(y, scores, context)[0]
-
-    def curvature(self, y: Array, scores: Floats, context: Context) -> Floats:
-        return self.derivatives(y, scores, context)[1]
 
     def derivatives(self, y: Array, scores: Floats, context: Context) -> tuple[Floats, Floats]:
         observed, expected = self._terms(y, scores)

@@ -4,12 +4,12 @@ from abc import abstractmethod
 
 import numpy as np
 
-from ensemblekit.contracts import Array, Context, Floats, Loss, RecipeError, Task
+from ensemblekit.contracts import Array, Context, Floats, JointLoss, RecipeError, Task
 
 MAX_LOG_SCALE = 120.0  # its exponential can be squared without overflow
 
 
-class Likelihood(Loss):
+class Likelihood(JointLoss):
     """A negative log-likelihood whose first score is a location, and whose second, if any, is a log scale."""
 
     __slots__ = ()
@@ -27,9 +27,6 @@ class Likelihood(Loss):
     def log_likelihood(self, y: Array, scores: Floats) -> Floats:
         """(rows,)."""
 
-    @abstractmethod
-    def derivatives(self, y: Array, scores: Floats, context: Context) -> tuple[Floats, Floats]: ...
-
     def check_target(self, y: Array, context: Context) -> None:
         self.check_values(y)
         if context.task.has_offset and self.n_scores(context.task) > 1:
@@ -37,12 +34,6 @@ class Likelihood(Loss):
 
     def value(self, y: Array, scores: Floats, context: Context) -> Floats:
         return -self.log_likelihood(y, scores)
-
-    def gradient(self, y: Array, scores: Floats, context: Context) -> Floats:
-        return self.derivatives(y, scores, context)[0]
-
-    def curvature(self, y: Array, scores: Floats, context: Context) -> Floats:
-        return self.derivatives(y, scores, context)[1]
 
     def n_scores(self, task: Task) -> int:
         return 2

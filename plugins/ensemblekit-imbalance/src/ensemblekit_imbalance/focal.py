@@ -4,13 +4,13 @@ import numpy as np
 from attrs import field, frozen
 from scipy.special import exprel, log_expit, log_softmax
 
-from ensemblekit.contracts import Array, Context, Floats, Loss, number
+from ensemblekit.contracts import Array, Context, Floats, JointLoss, number
 
 TINY = 1e-16
 
 
 @frozen(repr=False)
-class Focal(Loss):
+class Focal(JointLoss):
     """Log loss times (1 - p) ** gamma, where p is the true class's probability: easy rows count for little.
 
     The loss is not convex, so the curvature is a positive bound on the second derivative. With K > 2 classes it has
@@ -35,12 +35,6 @@ class Focal(Loss):
         log_right = _log_loss_terms(y, scores)[0][:, 0]
         value: Floats = -(np.abs(np.expm1(log_right)) ** self.gamma) * log_right
         return value
-
-    def gradient(self, y: Array, scores: Floats, context: Context) -> Floats:
-        return self.derivatives(y, scores, context)[0]
-
-    def curvature(self, y: Array, scores: Floats, context: Context) -> Floats:
-        return self.derivatives(y, scores, context)[1]
 
     def derivatives(self, y: Array, scores: Floats, context: Context) -> tuple[Floats, Floats]:
         """By the chain rule: focal loss is a function of log loss, with derivatives `slope` and `bend`."""

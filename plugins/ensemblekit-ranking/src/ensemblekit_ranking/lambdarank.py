@@ -3,7 +3,7 @@ from collections.abc import Mapping
 import numpy as np
 from attrs import field, frozen
 
-from ensemblekit.contracts import Array, Context, DataError, Floats, Loss, Partition, Task, integer, one_of
+from ensemblekit.contracts import Array, Context, DataError, Floats, JointLoss, Partition, Task, integer, one_of
 from ensemblekit_ranking.metric import discounts, gains_of, ndcg_by_query
 from ensemblekit_ranking.pairs import add_lambdas
 
@@ -11,7 +11,7 @@ QUERIES_PER_JOB = 256
 
 
 @frozen(repr=False, kw_only=True)
-class LambdaRank(Loss):
+class LambdaRank(JointLoss):
     """LambdaMART's loss: pairs in a query pull apart by how much NDCG would change if they swapped places.
 
     The value is 1 - NDCG, which is what early stopping should watch. It is a step function, so the gradient is that
@@ -63,12 +63,6 @@ class LambdaRank(Loss):
         shortfall = 1 - ndcg_by_query(gains_of(y[:, 0]), scores[:, 0], queries, self.k)
         by_query: Floats = shortfall * len(y) / (queries.size * np.bincount(queries.ids))
         return by_query[queries.ids]
-
-    def gradient(self, y: Array, scores: Floats, context: Context) -> Floats:
-        return self.derivatives(y, scores, context)[0]
-
-    def curvature(self, y: Array, scores: Floats, context: Context) -> Floats:
-        return self.derivatives(y, scores, context)[1]
 
     def derivatives(self, y: Array, scores: Floats, context: Context) -> tuple[Floats, Floats]:
         queries = context.groups
