@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -73,7 +73,7 @@ def _polars_levels(series: "nw.Series[Any]", is_ordered: bool) -> tuple[Ints, li
         series, is_ordered = series.cast(nw.Enum(series.unique().drop_nulls().to_list())), True
     numbers = nw.from_native(series.to_native().to_physical(), series_only=True).cast(nw.Int64).fill_null(-1).to_numpy()
     if is_ordered:
-        return numbers, series.cat.get_categories().to_list()
+        return numbers, list(cast(nw.Enum, series.dtype).categories)
     row_with = np.full(numbers.max(initial=0) + 2, -1)
     row_with[numbers] = np.arange(len(numbers))
     is_present = row_with[:-1] >= 0

@@ -32,7 +32,7 @@ class Signal(NamedTuple):
         weight = np.ones(len(sample.target)) if sample.weight is None else sample.weight
         by_class, values, mass = None, sample.target.reshape(len(weight), -1)[:, 0], weight
         if n_classes:
-            mass = np.bincount(sample.target, weight, n_classes)
+            mass = np.bincount(sample.target, weight, n_classes).astype(float)
             mass = np.where(mass > 0, mass, weight.mean())  # a class that the sample lacks counts as one row
             by_class = values = 1 / mass.clip(1e-300)
         centre = np.average(values, weights=mass)

@@ -37,8 +37,8 @@ class Logistic(JointLoss):
             value: Floats = np.logaddexp(0, -own)
             return value
         top = scores.max(axis=1)  # SciPy's logsumexp would take longer than growing the round's tree
-        value = np.log(np.exp(scores - top[:, None]).sum(axis=1)) + (top - own)
-        return value
+        softmax_value: Floats = np.log(np.exp(scores - top[:, None]).sum(axis=1)) + (top - own)
+        return softmax_value
 
     def derivatives(self, y: Array, scores: Floats, context: Context) -> tuple[Floats, Floats]:
         gradient, curvature = np.empty((2, *scores.shape))
