@@ -195,7 +195,7 @@ def loss_rows(folder):
         (
             "set insurance_claims, Tweedie",
             scored("insurance_claims", partial(metrics.mean_tweedie_deviance, power=1.5)),
-            _loss({"loss": "tweedie"}, {"objective": "tweedie"}, {"objective": "reg:tweedie"}),
+            _loss({"loss": "tweedie", "max_step": "auto"}, {"objective": "tweedie"}, {"objective": "reg:tweedie"}),
         ),
     ]
 
