@@ -174,3 +174,12 @@ def _distinct_labels(array: Array, name: str) -> tuple[Array, Ints]:
         object if any(isinstance(level, str) for level in found.levels) else None,
     )
     return classes, np.append(np.argsort(order), -1)[found.codes]
+
+
+def class_numbers(labels: list[Any], classes: Array, name: str = "y") -> Ints:
+    """Each label's position among the training classes."""
+    numbers = {label: number for number, label in enumerate(classes.tolist())}
+    if unknown := [label for label in labels if label not in numbers]:
+        known = classes.tolist()[:20]
+        raise DataError(f"{name} has labels that are not among the classes: {unknown[:5]}. Those are {known}.")
+    return np.array([numbers[label] for label in labels], np.intp)

@@ -11,8 +11,8 @@ from sklearn.utils import _safe_indexing, indexable
 from ensemblekit.contracts import Array, DataError, Floats, Ints, RecipeError, size_of
 from ensemblekit.contracts.validators import is_number
 from ensemblekit.data.sources import read_table
-from ensemblekit.data.targets import per_row, read_labels
-from ensemblekit.diagnostics.truth import Truth, class_numbers
+from ensemblekit.data.targets import class_numbers, per_row, read_labels
+from ensemblekit.diagnostics.truth import Truth
 from ensemblekit.estimators.common import choice
 from ensemblekit.estimators.inputs import seed_from
 

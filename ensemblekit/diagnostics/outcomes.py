@@ -7,8 +7,8 @@ import numpy as np
 
 from ensemblekit.contracts import DataError, Floats, RecipeError
 from ensemblekit.contracts.validators import is_number
-from ensemblekit.data.targets import read_amounts
-from ensemblekit.diagnostics.truth import Truth, class_numbers
+from ensemblekit.data.targets import class_numbers, read_amounts
+from ensemblekit.diagnostics.truth import Truth
 
 
 class Calibration(NamedTuple):
@@ -73,7 +73,7 @@ def calibration(
     else:
         if for_class is None and len(classes) > 2:
             raise DataError(f"Choose one of the classes {classes.tolist()[:20]} with for_class.")
-        number = 1 if for_class is None else class_numbers([for_class], classes)[0]
+        number = 1 if for_class is None else class_numbers([for_class], classes, "for_class")[0]
         predicted, observed = predictions[truth.rows, number], truth.y == number
     units = np.ones(len(observed)) if exposure is None else _read_exposure(exposure, len(predictions), truth)
     # Dividing by the exposure leaves rounding noise in equal rates, which must not part them.

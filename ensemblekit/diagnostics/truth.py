@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ensemblekit.contracts import Array, DataError, Floats, Ints
-from ensemblekit.data.targets import read_amounts, read_labels, read_weights
+from ensemblekit.data.targets import class_numbers, read_amounts, read_labels, read_weights
 
 
 class Truth(NamedTuple):
@@ -49,10 +49,3 @@ class Truth(NamedTuple):
             )
         residuals: Floats = predictions - self.y
         return residuals
-
-
-def class_numbers(labels: list[Any], classes: Array) -> Ints:
-    numbers = {label: number for number, label in enumerate(classes.tolist())}
-    if unknown := [label for label in labels if label not in numbers]:
-        raise DataError(f"The labels {unknown[:5]} are not among the classes, which are {classes.tolist()[:20]}.")
-    return np.array([numbers[label] for label in labels], np.intp)

@@ -10,7 +10,7 @@ from sklearn.base import ClassifierMixin
 from ensemblekit.cluster.predicting import partition_wise
 from ensemblekit.contracts import Array, DataError, Floats, Ints, RecipeError, Task
 from ensemblekit.contracts.validators import is_number
-from ensemblekit.data.targets import LabelTally, check_classes, class_totals, read_labels
+from ensemblekit.data.targets import LabelTally, check_classes, class_numbers, class_totals, read_labels
 from ensemblekit.estimators.base import BaseEnsemble, Target, TargetKind, out_of_bag, weighted_metric
 from ensemblekit.estimators.inputs import Given
 from ensemblekit.orchestration import Recipe
@@ -73,7 +73,7 @@ class BaseClassifier(ClassifierMixin, BaseEnsemble):
     def _read_target(self, given: Given, kind: TargetKind | None) -> Target:
         labels, codes = read_labels(given.y, "y" + given.suffix, given.source.n_rows, given.rows)
         if kind:
-            codes = _numbers_in(labels, kind.attributes["classes_"])[codes]
+            codes = class_numbers(labels.tolist(), kind.attributes["classes_"], "y" + given.suffix)[codes]
         kind = kind or self._target_kind([self._tally(labels, codes, given)])
         # Validation rows are weighted like the training rows, so that both measure one loss.
         if (factors := kind.attributes.get("class_weight_")) is not None:
@@ -134,10 +134,3 @@ class BaseClassifier(ClassifierMixin, BaseEnsemble):
 
 def _decisions(scores: Floats) -> Floats:
     return scores if scores.shape[1] > 2 else scores[:, 0] if scores.shape[1] == 1 else scores[:, 1] - scores[:, 0]
-
-
-def _numbers_in(labels: Array, classes: Array) -> Ints:
-    numbers = {label: number for number, label in enumerate(classes.tolist())}
-    if unknown := [label for label in labels.tolist() if label not in numbers]:
-        raise DataError(f"y_val has labels that y lacks: {unknown[:5]}. The classes are {classes.tolist()[:20]}.")
-    return np.array([numbers[label] for label in labels.tolist()])

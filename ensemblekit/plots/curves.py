@@ -9,9 +9,8 @@ from sklearn.base import is_classifier
 
 from ensemblekit import diagnostics
 from ensemblekit.contracts import DataError, Floats, RecipeError
-from ensemblekit.data.targets import per_row
+from ensemblekit.data.targets import class_numbers, per_row
 from ensemblekit.diagnostics.members import ours
-from ensemblekit.diagnostics.truth import class_numbers
 from ensemblekit.estimators.adaboost import BOUND_HOLDS, training_error_bound
 from ensemblekit.plots.canvas import axes, finish, ink, plain
 

@@ -128,7 +128,7 @@ def test_validation_labels_match_by_value(four_classes):
     X, y = four_classes[0], np.array(list("dcba"))[four_classes[1]]
     model = ek.GradientBoostingClassifier(n_estimators=5).fit(X, y, X_val=X[y != "a"], y_val=y[y != "a"])
     assert np.diff(model.history_["validation_loss"]).max() < 0
-    with pytest.raises(ek.DataError, match=r"y_val has labels that y lacks: \['e'\]"):
+    with pytest.raises(ek.DataError, match=r"y_val has labels that are not among the classes: \['e'\]"):
         model.fit(X, y, X_val=X[:1], y_val=["e"])
 
 
