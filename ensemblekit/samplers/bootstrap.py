@@ -3,7 +3,9 @@ from attrs import field, frozen
 
 from ensemblekit.contracts import Context, Sample, Sampler, one_of, share_or_count, size_of
 
-TICKETS = 2.0**62  # for a draw by weight, shared among the rows
+#: For a draw by weight, shared among the rows. Their total stays just under a power of two: above one, NumPy would
+#: reject a quarter of its random numbers, and rounding noise in the weights would change the bag.
+TICKETS = 2.0**62 * (1 - 1e-10)
 
 
 @frozen(repr=False)

@@ -18,7 +18,7 @@ SIZES = [700, 0, 1, 1299]
 
 def test_a_forest_and_its_out_of_bag_rows_are_the_local_ones(client):
     model = ek.RandomForestClassifier(14, oob_score=True, random_state=0)
-    spread, local = fit_both(model, SIZES, X, SIGNAL > 1, sample_weight=X["count"], groups=X["day"].dt.dayofyear)
+    spread, local = fit_both(model, SIZES, X, SIGNAL > 1, sample_weight=X["count"], groups=X["day"].dt.day_of_year)
     assert spread.oob_score_ == local.oob_score_
     assert_array_equal(spread.oob_decision_function_, local.oob_decision_function_)
     assert len({id(tree.shape.binning) for tree in spread.members_}) == 1
