@@ -116,7 +116,7 @@ def test_bad_input_names_the_cause(two_classes):
         diagnostics.margins(LogisticRegression().fit(X, y), X, y)
     with pytest.raises(ek.RecipeError, match="Only a classifier"):
         diagnostics.strength(ek.BaggingRegressor().fit(X, y), X, y)
-    with pytest.raises(ek.DataError, match=r"labels \[2\] are not among"):
+    with pytest.raises(ek.DataError, match=r"not among the classes: \[2\]"):
         diagnostics.strength(ek.BaggingClassifier().fit(X, y), X, y + 1)
     with pytest.raises(ek.RecipeError, match="two members"):
         diagnostics.diversity(ek.BaggingClassifier(n_estimators=1).fit(X, y), X, y)
