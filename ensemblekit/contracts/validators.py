@@ -5,22 +5,36 @@ from collections.abc import Callable
 from numbers import Integral, Real
 from typing import Any
 
-from attrs import Attribute
+from attrs import Attribute, frozen
 
 from ensemblekit.contracts.errors import RecipeError
 
-Validator = Callable[[Any, "Attribute[Any]", Any], None]
+
+@frozen
+class Validator:
+    """Accepts what passes `test`, and the values in `others`."""
+
+    test: Callable[[Any], bool]
+    allowed: str
+    others: tuple[Any, ...]
+
+    def __call__(self, part: Any, attribute: "Attribute[Any]", value: Any) -> None:
+        if not self._accepts(value):
+            self.check(f"{type(part).__name__}: {attribute.name}", value)
+
+    def check(self, name: str, value: Any) -> None:
+        """The same check for a function's argument."""
+        if not self._accepts(value):
+            wanted = " or ".join(filter(None, [self.allowed, *map(repr, self.others)]))
+            raise RecipeError(f"{name} must be {wanted}, not {value!r}.")
+
+    def _accepts(self, value: Any) -> bool:
+        return self.test(value) or any(isinstance(value, type(other)) and value == other for other in self.others)
 
 
 def accepting(test: Callable[[Any], bool], allowed: str, *others: Any) -> Validator:
     """Accept what passes `test`, described as `allowed`, and the values in `others`."""
-    wanted = " or ".join(filter(None, [allowed, *map(repr, others)]))
-
-    def validate(part: Any, attribute: "Attribute[Any]", value: Any) -> None:
-        if not test(value) and not any(isinstance(value, type(other)) and value == other for other in others):
-            raise RecipeError(f"{type(part).__name__}: {attribute.name} must be {wanted}, not {value!r}.")
-
-    return validate
+    return Validator(test, allowed, others)
 
 
 def is_number(value: Any, kind: type = Real) -> bool:

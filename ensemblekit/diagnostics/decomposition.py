@@ -8,13 +8,13 @@ import numpy as np
 from sklearn.base import clone, is_classifier
 from sklearn.utils import _safe_indexing, indexable
 
-from ensemblekit.contracts import Array, DataError, Floats, Ints, RecipeError, size_of
+from ensemblekit.contracts import Array, DataError, Floats, Ints, integer, size_of
 from ensemblekit.contracts.validators import is_number
 from ensemblekit.data.sources import read_table
 from ensemblekit.data.targets import class_numbers, per_row, read_labels
 from ensemblekit.diagnostics.truth import Truth
 from ensemblekit.estimators.common import choice
-from ensemblekit.estimators.inputs import seed_from
+from ensemblekit.estimators.options import seed_from
 
 
 class BiasVariance(NamedTuple):
@@ -82,8 +82,7 @@ def bias_variance(
     n_rows, has_classes = read_table(X).n_rows, is_classifier(estimator)
     losses = {"zero_one": False, "squared": True} if has_classes else {"squared": True}
     is_squared = choice("loss", next(iter(losses)) if loss is None else loss, losses)
-    if not (is_number(n_fits, Integral) and n_fits >= 2):
-        raise RecipeError(f"n_fits must be an integer of at least 2, not {n_fits!r}.")
+    integer(2).check("n_fits", n_fits)
     if not (is_number(train_size) and 0 < train_size <= (n_rows if isinstance(train_size, Integral) else 1)):
         raise DataError(f"train_size must be a share, or a count of at most {n_rows} rows, not {train_size!r}.")
     given = {name: per_row(values, name, n_rows) for name, values in per_row_data.items() if values is not None}

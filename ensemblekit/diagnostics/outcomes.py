@@ -1,12 +1,10 @@
 """Predicted against observed outcomes, in bins of the prediction."""
 
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ensemblekit.contracts import DataError, Floats, RecipeError
-from ensemblekit.contracts.validators import is_number
+from ensemblekit.contracts import DataError, Floats, integer
 from ensemblekit.data.targets import class_numbers, read_amounts
 from ensemblekit.diagnostics.truth import Truth
 
@@ -61,8 +59,7 @@ def calibration(
     >>> calibration(RandomForestRegressor().fit(X, y), X, y).observed.round(6)
     array([1., 3.])
     """
-    if not (is_number(n_bins, Integral) and n_bins >= 1):
-        raise RecipeError(f"n_bins must be an integer of at least 1, not {n_bins!r}.")
+    integer(1).check("n_bins", n_bins)
     classes = getattr(model, "classes_", None)
     predictions = model.predict(X) if classes is None else model.predict_proba(X)
     truth = Truth.read(y, sample_weight, len(predictions), classes)

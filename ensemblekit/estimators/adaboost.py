@@ -7,9 +7,8 @@ import numpy as np
 from ensemblekit import registry
 from ensemblekit.combiners import Median, WeightedSum
 from ensemblekit.contracts import DataError, Floats
-from ensemblekit.estimators.base import Facts
 from ensemblekit.estimators.classifier import BaseClassifier
-from ensemblekit.estimators.common import Common, ForClasses, as_recipe_field, choice, parameters, positional
+from ensemblekit.estimators.common import Common, Facts, ForClasses, as_recipe_field, choice, parameters, positional
 from ensemblekit.estimators.members import learner_or_tree
 from ensemblekit.estimators.regressor import BaseRegressor
 from ensemblekit.estimators.stopping import Stoppable

@@ -7,9 +7,10 @@ import numpy as np
 from ensemblekit.combiners import Blend
 from ensemblekit.contracts import Floats
 from ensemblekit.estimators.auto_learners import MANY_ROWS, choose_learners
-from ensemblekit.estimators.base import BaseEnsemble, Facts, Target
+from ensemblekit.estimators.base import BaseEnsemble
 from ensemblekit.estimators.classifier import BaseClassifier
-from ensemblekit.estimators.common import ForClasses, choice, parameters
+from ensemblekit.estimators.common import Facts, ForClasses, choice, parameters
+from ensemblekit.estimators.reading import Target
 from ensemblekit.estimators.regressor import BaseRegressor
 from ensemblekit.orchestration import Parallel, Recipe
 from ensemblekit.orchestration.run import Outcome, Rowset

@@ -6,7 +6,7 @@ from typing import Any
 from attrs import evolve
 
 from ensemblekit.criteria import SquaredError
-from ensemblekit.estimators.base import Facts
+from ensemblekit.estimators.common import Facts
 from ensemblekit.learners import Cart, PerOutput
 from ensemblekit.orchestration import EarlyStopping, Parallel, Recipe, Stagewise
 from ensemblekit.steps import Newton

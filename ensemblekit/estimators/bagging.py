@@ -4,13 +4,14 @@ from typing import Any
 
 from ensemblekit.combiners import Mean, Vote
 from ensemblekit.contracts import Combiner
-from ensemblekit.estimators.base import Facts
 from ensemblekit.estimators.classifier import BaseClassifier
 from ensemblekit.estimators.common import (
     Common,
+    Facts,
     ForClasses,
     as_recipe_field,
     choice,
+    is_everything,
     parameters,
     positional,
     row_samplers,
@@ -74,7 +75,7 @@ class Bagging(Bagged):
 
     def build_recipe(self, facts: Facts) -> Parallel:
         samplers = row_samplers(self.max_samples, self.bootstrap, facts.has_groups)
-        if not (isinstance(self.max_features, float) and self.max_features == 1):
+        if not is_everything(self.max_features):
             samplers.append(Subspace(self.max_features))
         return Parallel(
             learner=learner_or_tree(self.estimator, Cart(), self.min_weight_fraction_leaf, facts),

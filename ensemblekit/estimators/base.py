@@ -1,64 +1,20 @@
 """What every estimator shares: fitting a recipe."""
 
 import warnings
-from collections.abc import Iterator
 from typing import Any, NamedTuple, Self
 
-import numpy as np
-from attrs import evolve, fields
-
 from ensemblekit import registry
-from ensemblekit.contracts import Array, Context, DataError, Features, Floats, Part, RecipeError, Task, Workers
+from ensemblekit.contracts import DataError, RecipeError, Workers
 from ensemblekit.data.lazy import is_dask
-from ensemblekit.data.schema import Schema
-from ensemblekit.estimators.inputs import Arguments, Given, Options, seed_from, split_side, thread_count
+from ensemblekit.estimators.common import Facts
+from ensemblekit.estimators.inputs import Arguments, split_side
 from ensemblekit.estimators.inspecting import InspectedEnsemble
-from ensemblekit.estimators.parameters import split_nested, with_params
+from ensemblekit.estimators.options import check_options, seed_from, thread_count
 from ensemblekit.estimators.progress import progress_bar
+from ensemblekit.estimators.reading import Target
 from ensemblekit.estimators.warm_start import check_warm_start, fingerprint
 from ensemblekit.orchestration import Parallel, Recipe, Run
-from ensemblekit.orchestration.reductions import LocalReductions
 from ensemblekit.orchestration.run import Callback, Outcome, Rowset
-
-PART_KINDS = {
-    "recipe": "recipe",
-    "estimator": "learner",
-    "final_estimator": "learner",
-    "loss": "loss",
-    "criterion": "criterion",
-}
-
-
-class Facts(NamedTuple):
-    """What a preset may take into account when it builds its recipe."""
-
-    task: Task
-    n_rows: int
-    mean_weight: float = 1.0
-    has_groups: bool = False
-    has_validation: bool = False
-    n_columns: int = 1
-    is_sparse: bool = False
-
-
-class TargetKind(NamedTuple):
-    """What all the training rows' target is, and the fitted attributes that say so."""
-
-    task: Task
-    attributes: dict[str, Any]
-
-
-class Target(NamedTuple):
-    """A checked target, with the weights that go with it and the attributes that describe it."""
-
-    values: Array
-    given: Given
-    task: Task
-    attributes: dict[str, Any]
-
-    @property
-    def kind(self) -> TargetKind:
-        return TargetKind(self.task, self.attributes)
 
 
 class Fitted(NamedTuple):
@@ -69,11 +25,7 @@ class Fitted(NamedTuple):
 class BaseEnsemble(InspectedEnsemble):
     """Fits the recipe that `build_recipe` returns."""
 
-    # Defaults for the parameters that an estimator doesn't take.
-    class_weight: Any = None
-    offset: Any = None
-    cv: Any = None
-    oob_score: Any = False
+    oob_score: Any = False  # for the estimators that don't take it
 
     def build_recipe(self, facts: Facts) -> Any:
         """The recipe that the parameters describe."""
@@ -105,7 +57,7 @@ class BaseEnsemble(InspectedEnsemble):
             **side: Other per-row data, which parts read from `context.side`. Add `_val` to a name for the
                 validation rows.
         """
-        options = Options(**{field.name: getattr(self, field.name) for field in fields(Options)})
+        check_options(self)
         side, validation_side = split_side(side)
         training = Arguments(X, y, sample_weight, {**side, "groups": groups})
         held = Arguments(X_val, y_val, sample_weight_val, validation_side, "_val")
@@ -113,29 +65,17 @@ class BaseEnsemble(InspectedEnsemble):
             raise DataError("An argument for the validation rows was given without X_val.")
         validation = held if held.values else None
         with progress_bar(type(self).__name__, bool(self.verbose)) as bar:
-            callbacks = [*(options.callbacks or ()), *bar]
+            callbacks = [*(self.callbacks or ()), *bar]
             if any(map(is_dask, training.values + held.values)):
                 from ensemblekit.estimators.on_cluster import fit_on_cluster
 
                 fitted = fit_on_cluster(self, training, validation, callbacks)
             else:
-                with Workers(thread_count(options.n_jobs)) as workers:
+                with Workers(thread_count(self.n_jobs)) as workers:
                     fitted = self._fit_here(training, validation, callbacks, workers)
         if unread := sorted(side.keys() - fitted.side_read):
             warnings.warn(f"No part of this recipe read {unread}, so passing it to fit changed nothing.", stacklevel=2)
         self._set_fitted(fitted.attributes)
-        return self
-
-    def set_params(self, **params: Any) -> Self:
-        """Set parameters. Nested ones, such as `recipe__learner__max_depth`, replace the immutable parts."""
-        plain, nested = split_nested(params)
-        super().set_params(**plain)
-        for name, inner in nested.items():
-            current = getattr(self, name, None)
-            if isinstance(current, Part) or (isinstance(current, str) and name in PART_KINDS):
-                setattr(self, name, with_params(current, PART_KINDS.get(name), inner))
-            else:
-                super().set_params(**{f"{name}__{key}": value for key, value in inner.items()})
         return self
 
     def __sklearn_tags__(self) -> Any:
@@ -149,9 +89,8 @@ class BaseEnsemble(InspectedEnsemble):
         previous = self.ensemble_ if self.warm_start and self.__sklearn_is_fitted__() else None
         target = self._read_target(training.read(), None)
         schema, features = self._read_features(target.given, self.schema_ if previous else None, workers)
-        context = self._context(
-            target.kind, schema, previous.seed if previous else seed_from(self.random_state), workers
-        )
+        seed = previous.seed if previous else seed_from(self.random_state)
+        context = self._context(target.kind, schema, seed, workers)
         mean_weight = 1.0 if features.weight is None else float(features.weight.mean())
         facts = Facts(context.task, len(features), mean_weight, "groups" in target.given.side, bool(held))
         recipe = self._checked_recipe(facts._replace(n_columns=features.n_columns, is_sparse=features.is_sparse))
@@ -159,7 +98,7 @@ class BaseEnsemble(InspectedEnsemble):
             check_warm_start(self, recipe, target.attributes)
             if self.on_unknown == "error":
                 schema.check_learnable(target.given.source, type(self).__name__, self.categorical_features, self.offset)
-        data = rowset_of(target, features, schema, context)
+        data = target.rowset(features, schema, context)
         validation = held and self._rowset(self._read_target(held.read(), target.kind), schema, context)
         features.guide = target.values, context.task.n_classes
         recipe.prepare(features, data.context)
@@ -177,20 +116,6 @@ class BaseEnsemble(InspectedEnsemble):
         attributes |= self._conclude(recipe, recipe.run(data, run), validation, target)
         return Fitted(attributes, getattr(data.context.side, "read", set()))
 
-    def _context(self, kind: TargetKind, schema: Schema, seed: int, workers: Workers | None = None) -> Context:
-        return Context(
-            task=evolve(kind.task, has_offset=schema.offset is not None),
-            weight=np.empty(0),
-            reductions=LocalReductions(),
-            seed=seed,
-            classes=kind.attributes.get("classes_"),
-            cv=list(self.cv) if isinstance(self.cv, Iterator) else self.cv,
-            workers=workers or Workers(),
-        )
-
-    def _rowset(self, target: Target, schema: Schema, context: Context) -> Rowset:
-        return rowset_of(target, self._read_features(target.given, schema, context.workers)[1], schema, context)
-
     def _conclude(self, recipe: Recipe, outcome: Outcome, validation: Rowset | None, target: Target) -> dict[str, Any]:
         if outcome.ensemble.failed:
             raise DataError(
@@ -198,40 +123,12 @@ class BaseEnsemble(InspectedEnsemble):
             )
         return {"ensemble_": outcome.ensemble, **self._judge(recipe, outcome, validation, target)}
 
-    def _set_fitted(self, attributes: dict[str, Any]) -> None:
-        for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
-            delattr(self, name)
-        self.__dict__.update(attributes)
-
-    def _read_target(self, given: Given, kind: TargetKind | None) -> Target:
-        """Without a `kind`, these are all the training rows, and set it."""
-        raise NotImplementedError
-
-    def _tally_target(self, given: Given) -> Any:
-        """What `_target_kind` needs to know of one partition of the training rows."""
-        raise NotImplementedError
-
-    def _target_kind(self, tallies: list[Any]) -> TargetKind:
-        raise NotImplementedError
-
     def _judge(self, recipe: Recipe, outcome: Outcome, validation: Rowset | None, target: Target) -> dict[str, Any]:
         """Fitted attributes that come from rows which the members did not see."""
         raise NotImplementedError
 
     def _wants_held_out(self, recipe: Recipe) -> bool:
         return False
-
-    def _read_features(self, given: Given, schema: Schema | None, workers: Workers) -> tuple[Schema, Features]:
-        weight = given.kept(given.weight)
-        weight = None if weight is None or np.all(weight == 1) else weight
-        if schema is None:
-            return Schema.learn(given.source, self.categorical_features, self.offset, given.rows, weight, workers)
-        name, refuse_unknown = type(self).__name__, self.on_unknown == "error"
-        return schema, schema.read(given.source, name, refuse_unknown, given.rows, weight, workers)
-
-    def _as_in_training(self, given: Given) -> Rowset:
-        target = self._read_target(given, None)
-        return self._rowset(target, self.schema_, self._context(target.kind, self.schema_, self.ensemble_.seed))
 
     def _checked_recipe(self, facts: Facts) -> Recipe:
         facts = facts._replace(mean_weight=float(f"{facts.mean_weight:.9g}"))  # its last digits follow the partitions
@@ -249,25 +146,3 @@ class BaseEnsemble(InspectedEnsemble):
                 "oob_score needs a Parallel recipe whose sampler leaves rows out, such as bootstrap=True."
             )
         return recipe
-
-
-def rowset_of(target: Target, features: Features, schema: Schema, context: Context) -> Rowset:
-    columns = None if schema.offset is None else np.delete(np.arange(features.n_columns), schema.offset)
-    if columns is not None and not len(columns):
-        raise DataError("X has no column besides the offset.")
-    return target.given.rowset(features, target.values, columns, context)
-
-
-def out_of_bag(outcome: Outcome, given: Given) -> tuple[Floats, Any]:
-    """Out-of-bag predictions for all the user's rows, and which of the training rows have one."""
-    assert outcome.predictions is not None
-    is_seen = ~np.isnan(outcome.predictions[:, 0])
-    if not is_seen.any():
-        raise DataError("No row was ever out of bag, so there is no oob_score. Use more members or smaller samples.")
-    predictions = np.full((given.source.n_rows, outcome.predictions.shape[1]), np.nan)
-    predictions[slice(None) if given.rows is None else given.rows] = outcome.predictions
-    return predictions, is_seen
-
-
-def weighted_metric(metric: Any, y: Array, predicted: Array, weight: Floats) -> float:
-    return float(metric(y, predicted) if np.all(weight == 1) else metric(y, predicted, sample_weight=weight))

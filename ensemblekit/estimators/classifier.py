@@ -11,8 +11,10 @@ from ensemblekit.cluster.predicting import partition_wise
 from ensemblekit.contracts import Array, DataError, Floats, Ints, RecipeError, Task
 from ensemblekit.contracts.validators import is_number
 from ensemblekit.data.targets import LabelTally, check_classes, class_numbers, class_totals, read_labels
-from ensemblekit.estimators.base import BaseEnsemble, Target, TargetKind, out_of_bag, weighted_metric
+from ensemblekit.estimators.base import BaseEnsemble
 from ensemblekit.estimators.inputs import Given
+from ensemblekit.estimators.out_of_bag import out_of_bag, weighted_metric
+from ensemblekit.estimators.reading import Target, TargetKind
 from ensemblekit.orchestration import Recipe
 from ensemblekit.orchestration.run import Outcome, Rowset
 
@@ -27,6 +29,7 @@ class BaseClassifier(ClassifierMixin, BaseEnsemble):
     """
 
     classes_: Array
+    class_weight: Any = None  # for the classifiers that don't take it
 
     @partition_wise
     def predict(self, X: Any) -> Array:

@@ -1,17 +1,29 @@
-"""Parameters that several estimators share.
+"""What presets build their recipes from: shared parameters, and facts about the data.
 
 Estimators are dataclasses, which gives scikit-learn the explicit `__init__` that it reads without repeating it.
 """
 
 from dataclasses import dataclass, field
-from typing import Any, TypeVar, dataclass_transform
+from typing import Any, NamedTuple, TypeVar, dataclass_transform
 
 import numpy as np
 
-from ensemblekit.contracts import RecipeError, Sampler
+from ensemblekit.contracts import RecipeError, Sampler, Task
 from ensemblekit.samplers import Bootstrap, ByGroup, Subsample
 
 Kind = TypeVar("Kind", bound=type)
+
+
+class Facts(NamedTuple):
+    """What a preset may take into account when it builds its recipe."""
+
+    task: Task
+    n_rows: int
+    mean_weight: float = 1.0
+    has_groups: bool = False
+    has_validation: bool = False
+    n_columns: int = 1
+    is_sparse: bool = False
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False, field_specifiers=(field,))
@@ -76,10 +88,15 @@ def row_samplers(size: Any, replace: Any, has_groups: bool) -> list[Sampler]:
     """Draw groups where there are any, or rows that are out of bag would have relatives in it."""
     replace = choice("bootstrap", bool(replace) if replace in (0, 1) else replace, {True: True, False: False})
     size = 1.0 if size is None else size
-    if not replace and isinstance(size, float) and size == 1:
+    if not replace and is_everything(size):
         return []
     return [ByGroup(size, replace=replace) if has_groups else Bootstrap(size) if replace else Subsample(size)]
 
 
 def as_recipe_field(samplers: list[Sampler]) -> Any:
     return samplers if len(samplers) > 1 else samplers[0] if samplers else None
+
+
+def is_everything(size: Any) -> bool:
+    """The share 1.0, as opposed to the count 1."""
+    return isinstance(size, float) and size == 1

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from ensemblekit.contracts import Array, Features, Floats, Member, RecipeError, Workers
@@ -12,13 +11,14 @@ from ensemblekit.contracts.workers import ALONE
 from ensemblekit.data.schema import Schema
 from ensemblekit.data.sources import read_table
 from ensemblekit.estimators.common import Common
-from ensemblekit.estimators.inputs import thread_count
+from ensemblekit.estimators.options import thread_count
+from ensemblekit.estimators.parameters import NestedParameters
 from ensemblekit.orchestration import Ensemble, Recipe
 
 ROWS_FOR_THREADS = 128
 
 
-class FittedEnsemble(Common, BaseEstimator):
+class FittedEnsemble(Common, NestedParameters):
     """The fitted attributes, and the scores of new rows.
 
     Attributes:
@@ -84,6 +84,11 @@ class FittedEnsemble(Common, BaseEstimator):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         return self
 
+    def _set_fitted(self, attributes: dict[str, Any]) -> None:
+        for name in list(filter(is_fitted_attribute, vars(self))):
+            delattr(self, name)
+        self.__dict__.update(attributes)
+
     def _features(self, X: Any) -> Features:
         return self._fitted().schema_.read(read_table(X), type(self).__name__, self.on_unknown == "error")
 
@@ -104,3 +109,7 @@ class FittedEnsemble(Common, BaseEstimator):
         if "fitted" in self.ensemble_.combiner.gives:
             raise RecipeError("A trained combiner needs all its members, so there are no staged predictions.")
         return self.ensemble_.staged_scores(features)
+
+
+def is_fitted_attribute(name: Any) -> bool:
+    return isinstance(name, str) and name.endswith("_") and not name.startswith("_")

@@ -3,11 +3,10 @@
 from typing import Any, ClassVar
 
 from ensemblekit import registry
-from ensemblekit.contracts import RecipeError
+from ensemblekit.contracts import integer
 from ensemblekit.estimators.bagging import Bagged, Voted
-from ensemblekit.estimators.base import Facts
 from ensemblekit.estimators.classifier import BaseClassifier
-from ensemblekit.estimators.common import ForClasses, as_recipe_field, parameters, positional, row_samplers
+from ensemblekit.estimators.common import Facts, ForClasses, as_recipe_field, parameters, positional, row_samplers
 from ensemblekit.estimators.regressor import BaseRegressor
 from ensemblekit.estimators.trees import TreeControls
 from ensemblekit.orchestration import Parallel
@@ -33,8 +32,7 @@ class Forest(TreeControls, Bagged):
 
     def build_recipe(self, facts: Facts) -> Parallel:
         criterion = registry.resolve("criterion", registry.built_in_first("criterion", self.criterion))
-        if self.n_estimators is None:
-            raise RecipeError("n_estimators must be an integer of at least 1, not None.")
+        integer(1).check("n_estimators", self.n_estimators)
         return Parallel(
             learner=self._cart(
                 criterion=criterion,

@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from ensemblekit.estimators.base import Facts
 from ensemblekit.estimators.classifier import BaseClassifier
-from ensemblekit.estimators.common import Common, parameters, positional
+from ensemblekit.estimators.common import Common, Facts, parameters, positional
 from ensemblekit.estimators.regressor import BaseRegressor
 
 

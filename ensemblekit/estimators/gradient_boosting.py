@@ -7,13 +7,14 @@ from ensemblekit.combiners import WeightedSum
 from ensemblekit.contracts import Loss, RecipeError
 from ensemblekit.contracts.validators import is_number
 from ensemblekit.criteria import SquaredError
-from ensemblekit.estimators.base import Facts
 from ensemblekit.estimators.classifier import BaseClassifier
 from ensemblekit.estimators.common import (
     Common,
+    Facts,
     ForClasses,
     as_recipe_field,
     choice,
+    is_everything,
     parameters,
     row_samplers,
     unless_auto,
@@ -93,11 +94,8 @@ class GradientBoosting(TreeControls, Stoppable, Common):
             category_penalty=self.category_penalty,
             min_weight_leaf=unless_auto(self.min_weight_leaf, 1e-3 * row_weight),
         )
-        samplers = [
-            *[Reweight()] * is_newton,
-            *row_samplers(float(self.subsample), False, False),
-        ]
-        if not (isinstance(self.max_features_per_tree, float) and self.max_features_per_tree == 1):
+        samplers = [*[Reweight()] * is_newton, *row_samplers(float(self.subsample), replace=False, has_groups=False)]
+        if not is_everything(self.max_features_per_tree):
             samplers.append(Subspace(self.max_features_per_tree))
         # Friedman too sets a classifier's leaves by one Newton step.
         takes_newton_steps = is_newton or (has_curvature and facts.task.n_classes)

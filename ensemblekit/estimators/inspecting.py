@@ -6,21 +6,21 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Bunch, estimator_html_repr
 
-from ensemblekit.contracts import Floats, Ints, RecipeError, Workers
+from ensemblekit.contracts import Floats, Ints, RecipeError, Workers, integer
 from ensemblekit.contracts.validators import is_number
-from ensemblekit.estimators.bags import held_out_rows
-from ensemblekit.estimators.fitted import FittedEnsemble
-from ensemblekit.estimators.inputs import Given, thread_count
+from ensemblekit.estimators.inputs import Given
+from ensemblekit.estimators.options import thread_count
+from ensemblekit.estimators.out_of_bag import held_out_rows
+from ensemblekit.estimators.reading import ReadingEnsemble
 from ensemblekit.inspection import listing
 from ensemblekit.inspection.importances import gain_importances
 from ensemblekit.inspection.nodes import Nodes
 from ensemblekit.inspection.notebook import recipe_html
 from ensemblekit.inspection.permutation import error_increases
 from ensemblekit.inspection.sums import WeightedTree, refusing, trees_of
-from ensemblekit.orchestration.run import Rowset
 
 
-class InspectedEnsemble(FittedEnsemble):
+class InspectedEnsemble(ReadingEnsemble):
     """What can be asked of a model that is made of trees. They are numbered from 0, nested ones included."""
 
     @property
@@ -113,8 +113,7 @@ class InspectedEnsemble(FittedEnsemble):
           sky = 'blue': -1  (25%)
           sky = 'grey' or missing: 1  (75%)
         """
-        if max_depth is not None and not (is_number(max_depth, Integral) and max_depth >= 0):
-            raise RecipeError(f"max_depth must be None or an integer of at least 0, not {max_depth!r}.")
+        integer(0, None).check("max_depth", max_depth)
         return "\n\n".join(
             listing.as_text(number, tree, self.schema_, self._score_names(), max_depth)
             for number, tree in self._trees(trees).items()
@@ -146,9 +145,6 @@ class InspectedEnsemble(FittedEnsemble):
         if self.__sklearn_is_fitted__():
             return diagram + recipe_html(self.recipe_, f"Recipe, with {self.n_estimators_:,} members fitted")
         return diagram + recipe_html(self.recipe, "Recipe") if hasattr(self, "recipe") else diagram
-
-    def _as_in_training(self, given: Given) -> Rowset:
-        raise NotImplementedError
 
     def _trees(self, numbers: Any) -> dict[int, WeightedTree]:
         with refusing("This model's trees can't be listed"):

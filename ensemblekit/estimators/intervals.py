@@ -9,7 +9,7 @@ MAX_KEPT = 2000  # error quantiles; enough for steps of 0.05% in coverage
 
 
 @frozen(eq=False)
-class Calibration:
+class ErrorQuantiles:
     """How large a model's errors are on rows that it did not see.
 
     Attributes:
@@ -21,7 +21,7 @@ class Calibration:
     coverage: Floats
 
     @classmethod
-    def learn(cls, errors: Floats, weight: Floats) -> "Calibration":
+    def learn(cls, errors: Floats, weight: Floats) -> "ErrorQuantiles":
         order = np.argsort(errors, axis=0)
         # The new row is one more draw, which may be the worst of all.
         coverage = weight[order].cumsum(axis=0) / (weight.sum() + min(weight.mean(), 1.0))

@@ -7,7 +7,8 @@ from attrs import evolve
 from sklearn.base import is_classifier
 
 from ensemblekit.contracts import RecipeError
-from ensemblekit.estimators.base import BaseEnsemble, Facts
+from ensemblekit.estimators.base import BaseEnsemble
+from ensemblekit.estimators.common import Facts
 from ensemblekit.learners import Cart, Seeded
 
 OWN_DATA_HANDLING = ("categorical_features", "class_weight", "offset", "cv", "callbacks", "time_budget")

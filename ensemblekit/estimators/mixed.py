@@ -8,9 +8,9 @@ from sklearn.base import BaseEstimator, is_classifier
 from ensemblekit.combiners import Mean, Stack
 from ensemblekit.contracts import Combiner, RecipeError
 from ensemblekit.estimators.bagging import Voted
-from ensemblekit.estimators.base import BaseEnsemble, Facts
+from ensemblekit.estimators.base import BaseEnsemble
 from ensemblekit.estimators.classifier import BaseClassifier
-from ensemblekit.estimators.common import parameters, positional
+from ensemblekit.estimators.common import Facts, parameters, positional
 from ensemblekit.estimators.members import as_seeded_learner
 from ensemblekit.estimators.parameters import split_nested, with_params
 from ensemblekit.estimators.regressor import BaseRegressor

@@ -21,8 +21,11 @@ from ensemblekit.data.columns import Census, Column
 from ensemblekit.data.lazy import is_dask
 from ensemblekit.data.schema import MAX_ROWS, Schema, take_census
 from ensemblekit.data.sources import read_table
-from ensemblekit.estimators.base import BaseEnsemble, Facts, Fitted, Target, TargetKind
-from ensemblekit.estimators.inputs import Arguments, Given, seed_from, thread_count
+from ensemblekit.estimators.base import BaseEnsemble, Fitted
+from ensemblekit.estimators.common import Facts
+from ensemblekit.estimators.inputs import Arguments, Given
+from ensemblekit.estimators.options import seed_from, thread_count
+from ensemblekit.estimators.reading import Target, TargetKind
 from ensemblekit.orchestration import Parallel, Recipe, Stagewise
 from ensemblekit.orchestration.run import Callback, Outcome, Rowset
 

@@ -1,13 +1,38 @@
 """Setting nested parameters on immutable parts."""
 
-from typing import Any
+from typing import Any, Self
 
 import attrs
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 
 from ensemblekit import registry
 from ensemblekit.contracts import Part, RecipeError
 from ensemblekit.contracts.part import parameters_of
+
+#: The estimators' parameters that may hold a part, each with its kind.
+PARAMETER_KINDS = {
+    "recipe": "recipe",
+    "estimator": "learner",
+    "final_estimator": "learner",
+    "loss": "loss",
+    "criterion": "criterion",
+}
+
+
+class NestedParameters(BaseEstimator):
+    """scikit-learn would set a nested parameter in place, and drop the changed copy of a part."""
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. Nested ones, such as `recipe__learner__max_depth`, replace the immutable parts."""
+        plain, nested = split_nested(params)
+        super().set_params(**plain)
+        for name, inner in nested.items():
+            current = getattr(self, name, None)
+            if isinstance(current, Part) or (isinstance(current, str) and name in PARAMETER_KINDS):
+                setattr(self, name, with_params(current, PARAMETER_KINDS.get(name), inner))
+            else:
+                super().set_params(**{f"{name}__{key}": value for key, value in inner.items()})
+        return self
 
 
 def split_nested(params: dict[str, Any]) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:

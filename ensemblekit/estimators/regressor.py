@@ -9,13 +9,15 @@ from sklearn.base import RegressorMixin
 
 from ensemblekit import registry
 from ensemblekit.cluster.predicting import partition_wise
-from ensemblekit.contracts import DataError, Floats, RecipeError, Sample, Task, Workers
-from ensemblekit.contracts.validators import is_number
+from ensemblekit.contracts import DataError, Floats, RecipeError, Sample, Task, Workers, number
 from ensemblekit.contracts.workers import blocks
 from ensemblekit.data.targets import read_amounts, warn_of_column_vector
-from ensemblekit.estimators.base import BaseEnsemble, Target, TargetKind, out_of_bag, weighted_metric
-from ensemblekit.estimators.inputs import Given, thread_count
-from ensemblekit.estimators.intervals import Calibration
+from ensemblekit.estimators.base import BaseEnsemble
+from ensemblekit.estimators.inputs import Given
+from ensemblekit.estimators.intervals import ErrorQuantiles
+from ensemblekit.estimators.options import thread_count
+from ensemblekit.estimators.out_of_bag import out_of_bag, weighted_metric
+from ensemblekit.estimators.reading import Target, TargetKind
 from ensemblekit.orchestration import Parallel, Recipe, Stagewise
 from ensemblekit.orchestration.ensemble import ROWS_PER_BLOCK
 from ensemblekit.orchestration.run import Outcome, Rowset
@@ -31,7 +33,7 @@ class BaseRegressor(RegressorMixin, BaseEnsemble):
     """
 
     n_outputs_: int
-    calibration_: Calibration | None
+    calibration_: ErrorQuantiles | None
 
     @partition_wise
     def predict(self, X: Any) -> Floats:
@@ -49,8 +51,7 @@ class BaseRegressor(RegressorMixin, BaseEnsemble):
         The interval is conformal. Its width comes from the errors on `X_val`, on the rows that early stopping held
         out, on the out-of-bag rows, or on the rows given to `calibrate`.
         """
-        if not (is_number(coverage) and 0 < coverage < 1):
-            raise RecipeError(f"coverage must be between 0 and 1, not {coverage!r}.")
+        number(0, 1, exclusive=True).check("coverage", coverage)
         calibration = self._fitted().calibration_
         if calibration is None:
             raise DataError(
@@ -66,8 +67,7 @@ class BaseRegressor(RegressorMixin, BaseEnsemble):
         """Set the width of `predict_interval` from rows that the model was not fitted to."""
         target = self._read_target(Given.read(X, y, sample_weight, {}), None)
         scores = target.given.kept(self._scores(X))
-        weight = np.ones(len(scores)) if target.given.weight is None else target.given.kept(target.given.weight)
-        calibration = _calibration(self.recipe_, self.ensemble_.link(scores), target.values, weight)
+        calibration = _calibration(self.recipe_, self.ensemble_.link(scores), target.values, target.given.kept_weight)
         if calibration is None:
             raise DataError(
                 f"The model's {scores.shape[1]} outputs don't estimate the {target.task.n_targets} columns of y."
@@ -158,8 +158,8 @@ def _flat(values: Floats) -> Floats:
     return values[:, 0] if values.shape[1] == 1 else values
 
 
-def _calibration(recipe: Recipe, predictions: Floats, y: Floats, weight: Floats) -> Calibration | None:
+def _calibration(recipe: Recipe, predictions: Floats, y: Floats, weight: Floats) -> ErrorQuantiles | None:
     y, is_seen = y.reshape(len(y), -1), ~np.isnan(predictions[:, 0])
     if y.shape != predictions.shape or not is_seen.any() or (y.shape[1] > 1 and not _predicts_target(recipe)):
         return None
-    return Calibration.learn(np.abs(y - predictions)[is_seen], weight[is_seen])
+    return ErrorQuantiles.learn(np.abs(y - predictions)[is_seen], weight[is_seen])

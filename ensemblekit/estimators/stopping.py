@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from ensemblekit.estimators.base import Facts
-from ensemblekit.estimators.common import choice, parameters
+from ensemblekit.estimators.common import Facts, choice, parameters
 from ensemblekit.orchestration import EarlyStopping
 
 
@@ -34,11 +33,6 @@ class Stoppable:
             scoring=self.scoring,
             validation_fraction=self.validation_fraction,
         )
-        return (
-            choice(
-                "early_stopping",
-                self.early_stopping,
-                {"auto": facts.has_validation or self.n_iter_no_change is not None, True: True, False: False},
-            )
-            and stopping
-        )
+        is_implied = facts.has_validation or self.n_iter_no_change is not None
+        stops = choice("early_stopping", self.early_stopping, {"auto": is_implied, True: True, False: False})
+        return stopping if stops else False

@@ -3,7 +3,7 @@
 from dataclasses import fields
 from typing import Any
 
-from ensemblekit.estimators.common import parameters
+from ensemblekit.estimators.common import is_everything, parameters
 from ensemblekit.learners import Cart
 
 
@@ -26,6 +26,6 @@ class TreeControls:
 
     def _cart(self, **others: Any) -> Cart:
         controls = {field.name: getattr(self, field.name) for field in fields(TreeControls)}
-        if isinstance(self.max_features, float) and self.max_features == 1:
+        if is_everything(self.max_features):
             del controls["max_features"]
         return Cart(**controls | others)

@@ -2,15 +2,13 @@
 
 import re
 import textwrap
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib import colors
 from matplotlib.axes import Axes
 
-from ensemblekit.contracts import DataError, Floats, RecipeError
-from ensemblekit.contracts.validators import is_number
+from ensemblekit.contracts import DataError, Floats, RecipeError, integer
 from ensemblekit.diagnostics.members import ours
 from ensemblekit.inspection.nodes import Nodes
 from ensemblekit.inspection.wording import column_names, conditions
@@ -31,8 +29,7 @@ def importances(model: Any, values: Any = None, *, top: int = 15, ax: Axes | Non
     >>> X, y = load_diabetes(return_X_y=True)
     >>> ax = importances(RandomForestRegressor().fit(X, y), top=5)
     """
-    if not (is_number(top, Integral) and top >= 1):
-        raise RecipeError(f"top must be an integer of at least 1, not {top!r}.")
+    integer(1).check("top", top)
     n_columns = ours(model).n_features_in_
     sizes = np.asarray(model.feature_importances_ if values is None else values, float)
     if sizes.shape != (n_columns,):
@@ -60,8 +57,7 @@ def tree(model: Any, number: int = 0, *, max_depth: int = 3, ax: Axes | None = N
     >>> from ensemblekit import RandomForestClassifier
     >>> ax = tree(RandomForestClassifier().fit(*load_iris(return_X_y=True)), 0, max_depth=2)
     """
-    if not (is_number(max_depth, Integral) and max_depth >= 0):
-        raise RecipeError(f"max_depth must be an integer of at least 0, not {max_depth!r}.")
+    integer(0).check("max_depth", max_depth)
     (part,) = ours(model)._trees([number]).values()
     nodes, scores = Nodes(part.tree), model._score_names()
     scores = scores if part.output is None else [scores[part.output]]

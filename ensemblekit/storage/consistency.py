@@ -14,8 +14,8 @@ from ensemblekit.data.schema import Schema
 from ensemblekit.data.targets import MAX_CLASSES
 from ensemblekit.estimators.base import BaseEnsemble
 from ensemblekit.estimators.classifier import BaseClassifier
-from ensemblekit.estimators.inputs import Options
-from ensemblekit.estimators.intervals import Calibration
+from ensemblekit.estimators.intervals import ErrorQuantiles
+from ensemblekit.estimators.options import check_options
 from ensemblekit.learners.per_output import Outputs
 from ensemblekit.orchestration import Ensemble, Parallel, Recipe, Stagewise
 from ensemblekit.orchestration.evidence import LogOdds
@@ -28,13 +28,13 @@ def check_model(model: BaseEnsemble) -> None:
     fields = Fields("estimator", vars(model))
     recipe, ensemble = fields.get("recipe_", Recipe), fields.get("ensemble_", Ensemble)
     schema = fields.get("schema_", Schema)
-    Options(on_unknown=model.on_unknown, n_jobs=model.n_jobs, warm_start=False, oob_score=False, callbacks=None)
+    check_options(model, "on_unknown", "n_jobs")
     if isinstance(model, BaseClassifier):
         classes = fields.get("classes_", np.ndarray)
         fields.require(classes.ndim == 1 and 2 <= len(classes) <= MAX_CLASSES, "classes_", "a list of labels")
         task = Task(len(classes))
     else:
-        task, calibration = Task(0, fields.count("n_outputs_")), fields.get("calibration_", Calibration | None)
+        task, calibration = Task(0, fields.count("n_outputs_")), fields.get("calibration_", ErrorQuantiles | None)
         fields.require(not calibration or calibration.errors.shape[1] == _width(ensemble), "calibration_", "per output")
     # A warm start hands the stored scores to the recipe's loss.
     if isinstance(recipe, Stagewise | Parallel):

@@ -11,7 +11,8 @@ import numpy as np
 from ensemblekit import registry
 from ensemblekit.contracts import Array, Member, Part, RecipeError
 from ensemblekit.contracts.part import parameters_of
-from ensemblekit.estimators.base import PART_KINDS, BaseEnsemble
+from ensemblekit.estimators.base import BaseEnsemble
+from ensemblekit.estimators.parameters import PARAMETER_KINDS
 from ensemblekit.learners.scikit_learn import ScikitLearn, Wrapped
 from ensemblekit.registry import Entry
 from ensemblekit.storage import naming
@@ -71,12 +72,12 @@ class Encoder:
             parameters["callbacks"] = None
             self.left_out.add("callbacks")
         name = self._name(self._class_entry(estimator))
-        return {"$": "estimator", "name": name, "parameters": self._parameters(parameters, PART_KINDS)}
+        return {"$": "estimator", "name": name, "parameters": self._parameters(parameters, PARAMETER_KINDS)}
 
     def _once(self, value: Any, purpose: str) -> Node:
         """Arrays and the records that members share are written once, and then referred to."""
         if isinstance(value, BaseEnsemble):
-            require(purpose in (*PART_KINDS, "estimators"), f"{purpose} holds a whole estimator. {USE_PICKLE}")
+            require(purpose in (*PARAMETER_KINDS, "estimators"), f"{purpose} holds a whole estimator. {USE_PICKLE}")
             return self.estimator(value)
         if isinstance(value, Member | Part):
             return self._record(value)

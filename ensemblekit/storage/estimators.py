@@ -6,6 +6,7 @@ from typing import Any
 from attrs import frozen
 
 from ensemblekit.estimators.base import BaseEnsemble
+from ensemblekit.estimators.fitted import is_fitted_attribute
 
 #: Parameters, of estimators and of parts, that only training reads and that may hold the user's code.
 TRAINING_ONLY = ("cv", "oob_score", "scoring")
@@ -24,10 +25,6 @@ class Unsaved:
 def public_estimators() -> dict[str, type]:
     public = vars(import_module("ensemblekit")).items()
     return {name: value for name, value in public if isinstance(value, type) and issubclass(value, BaseEnsemble)}
-
-
-def is_fitted_attribute(name: Any) -> bool:
-    return isinstance(name, str) and name.endswith("_") and not name.startswith("_")
 
 
 def fitted_attributes(model: BaseEnsemble) -> dict[str, Any]:

@@ -12,13 +12,14 @@ from typing import Any
 from ensemblekit import registry
 from ensemblekit.contracts import Array
 from ensemblekit.estimators.base import BaseEnsemble
+from ensemblekit.estimators.fitted import is_fitted_attribute
 from ensemblekit.storage.archive import Archive, write_archive
 from ensemblekit.storage.blocks import describe_block, from_planes, to_planes
 from ensemblekit.storage.consistency import check_model
 from ensemblekit.storage.decoder import Decoder
 from ensemblekit.storage.encoder import Encoder
 from ensemblekit.storage.errors import ModelFileError, require
-from ensemblekit.storage.estimators import fitted_attributes, is_fitted_attribute
+from ensemblekit.storage.estimators import fitted_attributes
 from ensemblekit.storage.migrations import FORMAT, check_format, migrate
 
 DOCUMENT, BLOCK = "model.json", "arrays/{}"

@@ -16,7 +16,7 @@ from ensemblekit.data.binning import Binning
 from ensemblekit.data.columns import Column
 from ensemblekit.data.raw import Unit
 from ensemblekit.data.schema import MAX_COLUMNS, Schema
-from ensemblekit.estimators.intervals import Calibration
+from ensemblekit.estimators.intervals import ErrorQuantiles
 from ensemblekit.learners.per_output import Outputs
 from ensemblekit.orchestration import Ensemble
 from ensemblekit.orchestration.evidence import LogOdds
@@ -114,10 +114,10 @@ def _read_schema(fields: Fields) -> Schema:
     return Schema(tuple(columns), fields.get("has_names", bool), offset, fields.get("backend", str))
 
 
-def _read_calibration(fields: Fields) -> Calibration:
+def _read_calibration(fields: Fields) -> ErrorQuantiles:
     errors = fields.array("errors", np.float64, None, None)
     fields.require(errors.size, "errors", "not empty")
-    return Calibration(errors, fields.finite("coverage", *errors.shape))
+    return ErrorQuantiles(errors, fields.finite("coverage", *errors.shape))
 
 
 def _read_label(fields: Fields) -> LabelMember:
@@ -135,7 +135,7 @@ def _read_stacked(fields: Fields) -> Stacked:
 
 LAYOUTS: dict[type, Layout] = {
     Binning: Layout("binning", write_binning, read_binning),
-    Calibration: Layout("calibration", _attributes("errors", "coverage"), _read_calibration),
+    ErrorQuantiles: Layout("calibration", _attributes("errors", "coverage"), _read_calibration),
     Ensemble: Layout("ensemble", _write_ensemble, _read_ensemble),
     LabelMember: Layout("label", _attributes("member", "codes"), _read_label),
     Linear: Layout("linear_stack", _attributes("coefficients", "intercepts", "is_logistic"), _read_linear),

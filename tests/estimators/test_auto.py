@@ -15,7 +15,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import ensemblekit as ek
 from ensemblekit.combiners import Blend
 from ensemblekit.contracts import Task
-from ensemblekit.estimators.base import Facts
+from ensemblekit.estimators.common import Facts
 from ensemblekit.learners import Cart
 from ensemblekit.samplers import Folds
 from tests.helpers import messy_columns, outputs
