@@ -11,6 +11,7 @@ from distributed import Queue, secede
 
 from ensemblekit.cluster.checks import check_loss, check_shareable, check_workers
 from ensemblekit.cluster.dealing import deal_shards
+from ensemblekit.cluster.heap import reusing_memory
 from ensemblekit.cluster.job import Job
 from ensemblekit.cluster.mail import Post, open_box
 from ensemblekit.cluster.peers import Seat, Team
@@ -97,7 +98,7 @@ def _fit_shard(
     post, layout = Post(orders.fit), orders.layout
     team = Team(post, seat)
     try:
-        with Workers(n_threads) as workers:
+        with reusing_memory(), Workers(n_threads) as workers:
             shared: dict[str, Any] = {"workers": workers, "peers": team, "reductions": TeamReductions(team)}
             data = layout.rowset(training, Shard, **shared)
             vars(data.sample.features).update(total_rows=int(seat.sizes.sum()), effective_rows=orders.effective_rows)
