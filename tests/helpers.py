@@ -5,6 +5,9 @@ import numpy as np
 import ensemblekit as ek
 from ensemblekit.learners import Cart
 
+with ek.registry.isolated():  # an installed plugin's recipes may need other data
+    RECIPE_NAMES = ek.registry.names("recipe")
+
 
 def tree_regressor(n_jobs=None, categorical_features=None, **controls):
     recipe = ek.Parallel(learner=Cart(**controls), n_estimators=1)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
 from attrs import Attribute, frozen
 
 from ensemblekit.contracts.errors import RecipeError
@@ -29,6 +30,7 @@ class Validator:
             raise RecipeError(f"{name} must be {wanted}, not {value!r}.")
 
     def _accepts(self, value: Any) -> bool:
+        value = bool(value) if isinstance(value, np.bool_) else value
         return self.test(value) or any(isinstance(value, type(other)) and value == other for other in self.others)
 
 

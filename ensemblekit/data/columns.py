@@ -9,12 +9,12 @@ import numpy as np
 from attrs import frozen
 
 from ensemblekit.contracts import DataError, Floats, Ints
-from ensemblekit.data.raw import NUMBER_TYPES, Levels, Numbers, Raw, as_levels, as_numbers
+from ensemblekit.data.raw import EXACT_INTEGERS, NUMBER_TYPES, Levels, Numbers, Raw, as_levels, as_numbers, time_as_text
 
 LOOKS_NUMERIC = re.compile(r"\s*[-+(]?[$€£]?\s?[-+]?(\d[\d.,' ]*|[.,]\d+)([eE][-+]?\d+)?\s?[%$€£]?\)?\s*")
 LARGE_BATCH = 100  # rows; in fewer, unseen levels may be chance
 COMMON_ROWS = 20
-EXACT_INTEGERS = 2**53  # a larger level may have been rounded with its row
+FINE_ENOUGH = 255  # distinct values; with so many left, rounding blurs a column no more than its bins do
 RARE_SHARE = 0.2  # if more of the training rows had a level to themselves, new levels are to be expected
 
 
@@ -25,17 +25,20 @@ class Census(NamedTuple):
     levels: Sequence[Any] = ()
     counts: Ints = np.empty(0, int)
     is_declared: bool = False
+    level_unit: str = "numbers"
 
     @classmethod
-    def of(cls, raw: Raw, is_declared: bool, rows: Any) -> "Census":
-        raw = raw._replace(values=raw.values[rows]) if isinstance(raw, Numbers) else raw._replace(codes=raw.codes[rows])
+    def of(cls, name: Any, raw: Raw, is_declared: bool) -> "Census":
         if _is_all_missing(raw):
             return cls("empty")
         if isinstance(raw, Numbers) and not is_declared:
+            _refuse_merged_integers(name, raw)
             return cls(raw.unit)
-        raw = as_levels(raw)
+        numbers, raw = raw if isinstance(raw, Numbers) else as_numbers(raw), as_levels(raw)
         kind = "ordered categories" if raw.is_ordered else "categories"
-        return cls(kind, raw.levels, raw.counts(), is_declared or raw.is_declared)
+        return cls(
+            kind, raw.levels, raw.counts(), is_declared or raw.is_declared, numbers.unit if numbers else "numbers"
+        )
 
 
 @frozen
@@ -46,17 +49,14 @@ class Column:
         kind: `"categories"`, `"ordered categories"`, `"empty"`, or the unit of an ordered column.
         levels: For categories, the values in the order of their numbers.
         is_open_ended: Whether new levels are to be expected, as in an id column.
+        level_unit: What levels that are numbers measure, such as `"dates"`.
     """
 
     name: Any
     kind: str = "numbers"
     levels: tuple[Any, ...] = ()
     is_open_ended: bool = False
-
-    @classmethod
-    def learn(cls, name: Any, raw: Raw, is_declared: bool, rows: Any) -> "Column":
-        """`rows` selects the rows that count."""
-        return cls.of(name, Census.of(raw, is_declared, rows))
+    level_unit: str = "numbers"
 
     @classmethod
     def of(cls, name: Any, census: Census) -> "Column":
@@ -68,7 +68,13 @@ class Column:
         if kind == "categories":
             seen = {level for level, count in zip(levels, counts, strict=True) if count}
             levels = sorted(seen, key=lambda level: (isinstance(level, str), level))
-        return cls(name, kind, tuple(levels), bool(np.sum(counts == 1) > RARE_SHARE * counts.sum()))
+        return cls(name, kind, tuple(levels), bool(np.sum(counts == 1) > RARE_SHARE * counts.sum()), census.level_unit)
+
+    @cached_property
+    def labels(self) -> tuple[Any, ...]:
+        """The levels as people read them: times are text."""
+        unit = self.level_unit
+        return self.levels if unit == "numbers" else tuple(time_as_text(level, unit) for level in self.levels)
 
     def encode(self, raw: Raw, refuse_unknown: bool = False) -> Floats:
         """Each row's value, or the number of its level; NaN for missing and for an unseen level."""
@@ -108,6 +114,13 @@ class Column:
             return float(value)
         return self._numbers.get(value) if abs(float(value)) < EXACT_INTEGERS else None
 
+    def respellings(self, raw: Raw) -> dict[str, str]:
+        """For text that matches a level only loosely, that level."""
+        texts = [level for level in as_levels(raw).levels if isinstance(level, str) and level not in self._numbers]
+        matches = {text: self.loose_numbers.get(_loosely(text)) for text in texts}
+        levels = {text: self.levels[number] for text, number in matches.items() if number is not None}
+        return {text: level for text, level in levels.items() if isinstance(level, str)}
+
     def _level_numbers(self, raw: Levels, refuse_unknown: bool) -> Floats:
         numbers = [self._numbers.get(level) for level in raw.levels]
         if None in numbers:
@@ -121,10 +134,9 @@ class Column:
             if counts.sum() >= LARGE_BATCH and counts[is_unseen].sum() > counts.sum() / 2:
                 examples = [raw.levels[index] for index in np.argsort(-counts * is_unseen)[: min(3, is_unseen.sum())]]
                 raise DataError(
-                    f"Most rows of column {self.name!r} have levels that training never saw, such as "
-                    f"{examples}; it saw "
-                    f"{list(self.levels[:3])} and the like. Recode them, or set on_unknown='missing' to "
-                    "treat them as missing."
+                    f"Most rows of column {self.name!r} have levels that training never saw, such as {examples}; it "
+                    f"saw {list(self.labels[:3])} and the like. Recode them, or set on_unknown='missing' to treat "
+                    "them as missing."
                 )
         return raw.spread([np.nan if found is None else found for found in numbers])
 
@@ -149,6 +161,19 @@ def _is_all_missing(raw: Raw) -> bool:
     if isinstance(raw, Levels):
         return not len(raw.codes) or bool(raw.codes.max() < 0)
     return bool(np.isnan(raw.values[:1]).all() and np.isnan(raw.values).all())
+
+
+def _refuse_merged_integers(name: Any, raw: Numbers) -> None:
+    is_wide = raw.values.dtype.kind in "iu" and max(-int(raw.values.min()), int(raw.values.max())) > EXACT_INTEGERS
+    if not is_wide and not raw.exact:
+        return
+    n_given = int(np.count_nonzero(as_levels(raw).counts()))
+    n_left = len(as_levels(Numbers(raw.values.astype(float))).levels)
+    if n_left < min(n_given, FINE_ENOUGH):
+        raise DataError(
+            f"Column {name!r} has integers above 2**53, which floats round: its {n_given} values would become "
+            f"{n_left}. Subtract the smallest; or, if these are ids, pass categorical_features=[{name!r}]."
+        )
 
 
 def _refuse_numbers_as_text(name: Any, levels: Sequence[Any], counts: Ints) -> None:

@@ -8,7 +8,16 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from ensemblekit.contracts import Ints
-from ensemblekit.data.raw import Levels, Numbers, Raw, as_numbers, read_array, read_objects, without_missing
+from ensemblekit.data.raw import (
+    Levels,
+    Numbers,
+    Raw,
+    as_numbers,
+    may_be_rounded,
+    read_array,
+    read_objects,
+    without_missing,
+)
 from ensemblekit.data.source import Source, as_floats, refuse_repeated_names
 
 FLOAT_SCHEMAS = {nw.Float32()}, {nw.Float64()}
@@ -33,16 +42,20 @@ class FrameSource(Source):
         return self._frame.row(0)
 
     def column(self, index: int) -> Raw:
-        return read_series(self._frame.get_column(self.name(index)))
+        return read_series(self._frame.get_column(self.name(index)), self.name(index))
 
 
-def read_series(series: "nw.Series[Any]") -> Raw:
+def read_series(series: "nw.Series[Any]", name: Any) -> Raw:
     dtype = series.dtype
     if dtype in (nw.String, nw.Categorical, nw.Enum):
         return _text_levels(series)
-    if dtype.is_nested():
-        return read_objects(series.to_list(), series.name)
-    column = read_array(series.to_numpy(), series.name)
+    if dtype.is_nested() or dtype == nw.Unknown:
+        is_arrow = series.implementation.is_pyarrow()
+        return read_objects(_arrow_values(series.to_native()) if is_arrow else series.to_list(), name)
+    values = series.to_numpy()
+    if dtype.is_integer() and values.dtype.kind == "f" and may_be_rounded(values):  # as they are beside a null
+        return read_objects(series.to_list(), name)
+    column = read_array(values, name)
     is_zoned = isinstance(dtype, nw.Datetime) and dtype.time_zone
     return Numbers(column.values, "dates with a time zone") if is_zoned and isinstance(column, Numbers) else column
 
@@ -52,7 +65,7 @@ def _text_levels(series: "nw.Series[Any]") -> Levels:
     is_ordered = is_declared and nw.is_ordered_categorical(series)
     if series.implementation.is_pyarrow():  # narwhals would turn a dictionary's numbers into text
         encoded = series.to_native().dictionary_encode().unify_dictionaries().combine_chunks()
-        codes, levels = encoded.indices.cast("int64").fill_null(-1).to_numpy(), encoded.dictionary.to_pylist()
+        codes, levels = encoded.indices.cast("int64").fill_null(-1).to_numpy(), _arrow_values(encoded.dictionary)
     elif series.implementation.is_polars():
         codes, levels = _polars_levels(series, is_ordered)
     else:
@@ -65,6 +78,12 @@ def _text_levels(series: "nw.Series[Any]") -> Levels:
         )
         codes = numbers.fill_null(-1).to_numpy()
     return without_missing(Levels(codes, levels, is_declared, is_ordered))
+
+
+def _arrow_values(array: Any) -> list[Any]:
+    """Only pandas knows what its intervals and periods are in Arrow."""
+    is_from_pandas = getattr(array.type, "extension_name", "").startswith("pandas.")
+    return list(array.to_pandas() if is_from_pandas else array.to_pylist())
 
 
 def _polars_levels(series: "nw.Series[Any]", is_ordered: bool) -> tuple[Ints, list[Any]]:
@@ -106,22 +125,28 @@ class PandasSource(Source):
             return None
 
     def column(self, index: int) -> Raw:
-        series = self._frame[self.name(index)]
-        dtype = series.dtype
-        if dtype.name == "category":
-            codes = series.array.codes.astype(np.intp)
-            return without_missing(Levels(codes, dtype.categories.tolist(), True, bool(dtype.ordered)))
-        if isinstance(dtype, np.dtype) and dtype.kind != "O":
-            return read_array(series.to_numpy(), series.name)
-        if dtype.kind in "fiub":
-            return Numbers(series.to_numpy(float, na_value=np.nan))
-        if getattr(dtype, "tz", None):
-            return Numbers(read_array(series.dt.tz_convert(None).to_numpy(), series.name)[0], "dates with a time zone")  # type: ignore[arg-type]
-        if dtype.name.startswith("period"):
-            return read_array(series.dt.to_timestamp().to_numpy(), series.name)
-        try:
-            codes, levels = series.factorize()
-        except (TypeError, NotImplementedError):  # unhashable values; the general reader says so
-            return read_objects(series.tolist(), series.name)
-        column = without_missing(Levels(codes, levels.tolist()))
-        return as_numbers(column) or column
+        return read_pandas_series(self._frame[self.name(index)], self.name(index))
+
+
+def read_pandas_series(series: Any, name: Any) -> Raw:
+    dtype = series.dtype
+    if dtype.name == "category":
+        codes = series.array.codes.astype(np.intp)
+        return without_missing(Levels(codes, dtype.categories.tolist(), True, bool(dtype.ordered)))
+    if isinstance(dtype, np.dtype) and dtype.kind != "O":
+        return read_array(series.to_numpy(), name)
+    if dtype.kind in "fiub":
+        values = series.to_numpy(float, na_value=np.nan)
+        return read_objects(series.tolist(), name) if dtype.kind in "iu" and may_be_rounded(values) else Numbers(values)
+    if dtype.name.startswith(("dictionary<", "extension<")):  # Arrow's, which pandas only carries
+        return read_series(nw.from_native(series.array.__arrow_array__(), series_only=True), name)
+    if getattr(dtype, "tz", None):
+        return Numbers(read_array(series.dt.tz_convert(None).to_numpy(), name)[0], "dates with a time zone")  # type: ignore[arg-type]
+    if dtype.name.startswith("period"):
+        return read_array(series.dt.to_timestamp().to_numpy(), name)
+    try:
+        codes, levels = series.factorize()
+    except (TypeError, NotImplementedError):  # unhashable values; the general reader says so
+        return read_objects(series.tolist(), name)
+    column = without_missing(Levels(codes, levels.tolist()))
+    return as_numbers(column) or column

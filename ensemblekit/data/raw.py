@@ -8,11 +8,13 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from ensemblekit.contracts import Array, DataError, Floats, Ints
+from ensemblekit.contracts.arrays import Rows
 from ensemblekit.contracts.errors import DataTypeError
 
 Unit = Literal["numbers", "dates", "dates with a time zone", "durations", "times of day"]
 EPOCH = dt.datetime(1970, 1, 1)
 MICROSECOND = dt.timedelta(microseconds=1)
+EXACT_INTEGERS = 2**53  # floats round larger ones
 NUMBER_TYPES = frozenset({float, int, bool, np.float64, np.float32, np.int64, np.int32, np.int16, np.int8, np.bool_})
 
 
@@ -21,6 +23,10 @@ class Numbers(NamedTuple):
 
     values: Floats
     unit: Unit = "numbers"
+    exact: "Levels | None" = None  # the values as they came, if floats may have rounded them
+
+    def take(self, rows: Rows) -> "Numbers":
+        return Numbers(self.values[rows], self.unit, self.exact and self.exact.take(rows))
 
 
 class Levels(NamedTuple):
@@ -30,6 +36,9 @@ class Levels(NamedTuple):
     levels: list[Any]
     is_declared: bool = False  # by a categorical type
     is_ordered: bool = False
+
+    def take(self, rows: Rows) -> "Levels":
+        return self._replace(codes=self.codes[rows])
 
     def spread(self, by_level: Any) -> Floats:
         """Each row's entry of `by_level`, and NaN for a missing one."""
@@ -54,8 +63,8 @@ def read_array(values: Array, name: Any) -> Raw:
     if kind in "fiub":
         return Numbers(values)
     if kind in "Mm":
-        origin = np.zeros((), values.dtype)
-        micros = (values - origin).astype("m8[us]") / np.timedelta64(1, "us")
+        times = values.astype(f"{kind}8[us]", copy=False)
+        micros = (times - np.zeros((), times.dtype)) / np.timedelta64(1, "us")
         return Numbers(micros, "dates" if kind == "M" else "durations")
     if kind == "c":
         raise DataError(f"Complex data not supported: column {name!r}. Split it into two real columns.")
@@ -88,13 +97,19 @@ def without_missing(column: Levels) -> Levels:
 
 def as_numbers(column: Levels) -> Numbers | None:
     """The column as ordered values, if all its levels are numbers, or all are times of one sort."""
-    measured = []
-    for level in column.levels:
-        measured.append(measure(level))
-        if measured[-1] is None or measured[-1][1] != measured[0][1]:  # type: ignore[index]
+    numbers, unit = [], None
+    for measured in map(measure, column.levels):
+        if measured is None or unit not in (None, measured[1]):
             return None
-    pairs = [pair for pair in measured if pair]
-    return Numbers(column.spread([number for number, _ in pairs]), pairs[0][1] if pairs else "numbers")
+        number, unit = measured
+        numbers.append(number)
+    return Numbers(column.spread(numbers), unit or "numbers", column if may_be_rounded(np.array(numbers)) else None)
+
+
+def may_be_rounded(values: Floats) -> bool:
+    """Whether some are of a size at which floats round 64-bit integers."""
+    sizes = np.abs(values)
+    return bool(((sizes >= EXACT_INTEGERS) & (sizes <= 2.0**64)).any())
 
 
 def measure(value: Any) -> tuple[float, Unit] | None:
@@ -116,9 +131,19 @@ def measure(value: Any) -> tuple[float, Unit] | None:
     return None
 
 
+def time_as_text(microseconds: float, kind: str) -> str:
+    """A date or a duration, rounded down, which keeps `<=` true for the same whole microseconds."""
+    whole = int(np.floor(microseconds))
+    if not kind.startswith("dates"):
+        return str(dt.timedelta(microseconds=whole))
+    return str(np.datetime_as_string(np.datetime64(whole, "us"), "auto", "UTC" if "zone" in kind else "naive"))
+
+
 def as_levels(column: Raw) -> Levels:
     """The column as levels that are plain text or numbers, so that they compare across libraries and can be saved."""
-    if isinstance(column, Numbers):
+    if isinstance(column, Numbers) and column.exact:
+        column = column.exact
+    elif isinstance(column, Numbers):
         levels, codes = np.unique(column.values, return_inverse=True)
         column = without_missing(Levels(codes, levels.tolist()))
     return column._replace(levels=[_plain(level) for level in column.levels])

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
-from numbers import Integral
+from importlib.util import find_spec
 from typing import Any, TypeVar
 
 import numpy as np
@@ -12,7 +12,9 @@ from scipy.sparse import issparse
 from ensemblekit.contracts import Array, DataError, Features, Floats, Ints, Workers
 from ensemblekit.contracts.workers import ALONE
 from ensemblekit.data.columns import Census, Column
-from ensemblekit.data.raw import NUMBER_TYPES
+from ensemblekit.data.member_frames import frame_for_member
+from ensemblekit.data.naming import declared_columns, position_of
+from ensemblekit.data.raw import NUMBER_TYPES, may_be_rounded
 from ensemblekit.data.source import FLOATS, Source
 from ensemblekit.kernels import read_only
 
@@ -29,7 +31,7 @@ class Schema:
     Attributes:
         has_names: Whether tables with names are matched by name.
         offset: The column that is added to the scores, if any.
-        backend: The dataframe library of the training data, or "".
+        backend: The dataframe library of the training data; for records pandas, if it is installed; otherwise "".
     """
 
     columns: tuple[Column, ...]
@@ -49,8 +51,8 @@ class Schema:
     ) -> tuple["Schema", Features]:
         """The schema and the features of the training data. Only `rows` count, if they are given."""
         _check_size(source)
-        declared, kept = _declared_columns(categorical, source), slice(None) if rows is None else rows
-        if source.matrix is not None and not declared:
+        declared, kept = declared_columns(categorical, source), slice(None) if rows is None else rows
+        if _is_plain_matrix(source, declared):
             columns, values = [Column(source.name(index)) for index in range(source.n_columns)], source.matrix
         elif issparse(source.matrix):
             raise DataError("A sparse matrix can't have categorical_features. Pass a dataframe, or one-hot columns.")
@@ -58,8 +60,8 @@ class Schema:
             values = np.empty((source.n_rows, source.n_columns), order="F")
 
             def learn_one(index: int) -> Column:
-                raw = source.column(index)
-                column = Column.learn(source.name(index), raw, index in declared, kept)
+                name, raw = source.name(index), source.column(index)
+                column = Column.of(name, Census.of(name, raw.take(kept), index in declared))
                 values[:, index] = column.encode(raw)
                 return column
 
@@ -69,8 +71,9 @@ class Schema:
 
     @classmethod
     def of(cls, columns: list[Column], source: Source, offset: Any) -> "Schema":
-        frame, position = source.frame(""), None if offset is None else _position(offset, source, "offset")
-        backend = "" if frame is None else frame.implementation.value
+        frame, position = source.frame(""), None if offset is None else position_of(offset, source, "offset")
+        for_records = "pandas" if source.names and find_spec("pandas") else ""
+        backend = for_records if frame is None else frame.implementation.value
         return cls(tuple(columns), source.names is not None, position, backend)
 
     def read(
@@ -105,18 +108,16 @@ class Schema:
     def check_learnable(self, source: Source, model: str, categorical: Any, offset: Any) -> None:
         """Raise if further training on this table would silently miss something, since the columns stay as they are."""
         positions = self._positions(source, model) or range(len(self.columns))
-        if (None if offset is None else _position(offset, source, "offset")) != (
-            None if self.offset is None else positions[self.offset]
-        ):
+        wanted = None if offset is None else position_of(offset, source, "offset")
+        if wanted != (None if self.offset is None else positions[self.offset]):
             raise DataError("warm_start can't change the offset. Fit afresh.")
-        declared = _declared_columns(categorical, source)
+        declared = declared_columns(categorical, source)
         for column, position in zip(self.columns, positions, strict=True):
             is_changed = position in declared and not column.levels and column.kind != "empty"
             if is_changed or ((column.levels or column.kind == "empty") and column.would_lose(source.column(position))):
                 raise DataError(
-                    f"warm_start keeps the first fit's columns, and column {column.name!r} now has common "
-                    "values or levels "
-                    "that it lacked. Fit afresh, or set on_unknown='missing' to train with them as missing."
+                    f"warm_start keeps the first fit's columns, and column {column.name!r} now has common values or "
+                    "levels that it lacked. Fit afresh, or set on_unknown='missing' to train with them as missing."
                 )
 
     @cached_property
@@ -177,7 +178,7 @@ class Schema:
             weight=weight,
             offset=None if self.offset is None else self._offset_values(values, self.offset),
             row_numbers=rows,
-            source=partial(self._frame, source) if self.backend else None,
+            source=partial(frame_for_member, self.columns, self.backend, source) if self.backend else None,
         )
 
     def _offset_values(self, values: Any, index: int) -> Floats:
@@ -190,14 +191,6 @@ class Schema:
             raise DataError(f"The offset column {column.name!r} must be finite, but row {row} has {offset[row]}.")
         return offset
 
-    def _frame(self, source: Source, rows: Ints, columns: Ints | None) -> Any:
-        frame = source.frame(self.backend)
-        if frame is None or self.names is None:
-            raise DataError("A member of this model was trained on a dataframe, so X must be one too.")
-        positions = {name: position for position, name in enumerate(frame.columns)}
-        names = self.names if columns is None else [self.names[index] for index in columns]
-        return frame[:, [positions[name] for name in names]][rows].to_native()
-
 
 def _for_each_column(work: Callable[[int], Result], values: Floats, workers: Workers) -> list[Result]:
     return (workers if len(values) >= ROWS_FOR_THREADS else ALONE).map(work, range(values.shape[1]))
@@ -206,10 +199,21 @@ def _for_each_column(work: Callable[[int], Result], values: Floats, workers: Wor
 def take_census(source: Source, categorical: Any, rows: Ints | None) -> list[Census]:
     """What `Schema.learn` would make its columns from."""
     _check_size(source)
-    declared, kept = _declared_columns(categorical, source), slice(None) if rows is None else rows
-    if source.matrix is not None and not declared:
+    declared, kept = declared_columns(categorical, source), slice(None) if rows is None else rows
+    if _is_plain_matrix(source, declared):
         return [Census("numbers")] * source.n_columns
-    return [Census.of(source.column(index), index in declared, kept) for index in range(source.n_columns)]
+    return [
+        Census.of(source.name(index), source.column(index).take(kept), index in declared)
+        for index in range(source.n_columns)
+    ]
+
+
+def _is_plain_matrix(source: Source, declared: set[int]) -> bool:
+    """Else it is read by column. Rounding matters only where most integers are large, so a few rows tell."""
+    matrix = source.matrix
+    if matrix is None or declared:
+        return False
+    return issparse(matrix) or matrix.dtype != float or not may_be_rounded(matrix[:: 1 + len(matrix) // 16])
 
 
 def _check_size(source: Source) -> None:
@@ -220,22 +224,3 @@ def _check_size(source: Source) -> None:
         raise DataError(f"X has no columns: found 0 feature(s) (shape={shape}) while a minimum of 1 is required.")
     if source.n_rows > MAX_ROWS or source.n_columns > MAX_COLUMNS:
         raise DataError(f"X has shape {shape}, and the limits are {MAX_ROWS:,} rows and {MAX_COLUMNS:,} columns.")
-
-
-def _declared_columns(categorical: Any, source: Source) -> set[int]:
-    if categorical is None or (isinstance(categorical, str) and categorical == "from_dtype"):
-        return set()
-    listed = [categorical] if np.ndim(categorical) == 0 and not isinstance(categorical, set) else list(categorical)
-    if listed and all(isinstance(item, bool | np.bool_) for item in listed):
-        if len(listed) != source.n_columns:
-            raise DataError(f"categorical_features has {len(listed)} booleans for {source.n_columns} columns.")
-        return set(np.flatnonzero(listed).tolist())
-    return {_position(column, source, "categorical_features") for column in listed}
-
-
-def _position(column: Any, source: Source, parameter: str) -> int:
-    if source.names and column in source.names:
-        return source.names.index(column)
-    if isinstance(column, Integral) and -source.n_columns <= int(column) < source.n_columns:
-        return int(column) % source.n_columns
-    raise DataError(f"{parameter} names the column {column!r}, which X doesn't have.")

@@ -5,23 +5,21 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from narwhals.dependencies import is_pandas_dataframe, is_pandas_series, is_pyarrow_table
+from narwhals.dependencies import is_into_series, is_pandas_dataframe, is_pandas_series, is_pyarrow_table
 from scipy.sparse import csr_array, issparse
 
 from ensemblekit.contracts import Array, DataError
-from ensemblekit.data.frames import FrameSource, PandasSource
+from ensemblekit.data.frames import FrameSource, PandasSource, read_pandas_series, read_series
 from ensemblekit.data.lazy import refuse_dask
-from ensemblekit.data.raw import NUMBER_TYPES, Numbers, Raw, read_array, read_objects
+from ensemblekit.data.raw import NUMBER_TYPES, Numbers, Raw, may_be_rounded, read_array, read_objects
 from ensemblekit.data.source import Source, as_floats, refuse_repeated_names
-
-__all__ = ["Source", "read_table"]
 
 PLAIN_TYPES = NUMBER_TYPES | {str, type(None)}
 
 
 def read_table(X: Any) -> Source:
     if isinstance(X, np.ndarray):
-        return RecordSource({name: X[name].tolist() for name in X.dtype.names}) if X.dtype.names else ArraySource(X)
+        return RecordSource.from_mapping({name: X[name] for name in X.dtype.names}) if X.dtype.names else ArraySource(X)
     if type(X) is dict or (isinstance(X, Mapping) and not issparse(X)):
         return RowSource(X) if _is_one_record(X) else RecordSource.from_mapping(X)
     if is_pandas_dataframe(X):
@@ -86,14 +84,17 @@ def _as_array(X: Any) -> Array:
         array = np.asarray(X)
     except ValueError as error:
         raise DataError("The rows of X must all have the same length.") from error
-    # NumPy would turn the numbers of a mixed list into text.
-    return np.array(X, object) if array.dtype.kind in "US" and not isinstance(X, np.ndarray) else array
+    # NumPy would turn the numbers of a mixed list into text, or round its large integers.
+    is_altered = array.dtype.kind in "US" or (
+        array.dtype == float and isinstance(X, list | tuple) and may_be_rounded(array)
+    )
+    return np.array(X, object) if is_altered and not isinstance(X, np.ndarray) else array
 
 
 class RecordSource(Source):
-    """Python values by name: one record, a list of records, or a dict of columns."""
+    """A record, a list of records or a dict of columns. Each column is a list, an array or a series."""
 
-    def __init__(self, columns: Mapping[Any, list[Any]]) -> None:
+    def __init__(self, columns: Mapping[Any, Any]) -> None:
         self.names, self.columns = tuple(columns), list(columns.values())
         self.n_rows, self.n_columns = len(self.columns[0]) if columns else 0, len(columns)
         for name, values in columns.items():
@@ -104,29 +105,42 @@ class RecordSource(Source):
 
     @classmethod
     def from_mapping(cls, X: Mapping[Any, Any]) -> "RecordSource":
-        def as_list(value: Any) -> list[Any]:
+        def as_column(value: Any) -> Any:
+            if (type(value) is np.ndarray and value.ndim == 1) or is_into_series(value):
+                return value
             if isinstance(value, Mapping):  # as from DataFrame.to_dict()
                 return list(value.values())
             if hasattr(value, "to_pylist"):
                 return list(value.to_pylist())
             return list(value) if hasattr(value, "__len__") and not isinstance(value, str | bytes) else [value]
 
-        return cls({name: as_list(value) for name, value in X.items()})
+        return cls({name: as_column(value) for name, value in X.items()})
 
     @classmethod
     def from_rows(cls, rows: Any) -> "RecordSource":
         names = dict.fromkeys(name for row in rows for name in row)
         return cls({name: [row.get(name) for row in rows] for name in names})
 
-    def first_row(self) -> Sequence[Any]:
-        return [values[0] for values in self.columns]
+    def first_row(self) -> Sequence[Any] | None:
+        return [values[0] for values in self.columns] if all(type(own) is list for own in self.columns) else None
 
     def column(self, index: int) -> Raw:
-        return read_objects(self.columns[index], self.name(index))
+        values, name = self.columns[index], self.name(index)
+        if isinstance(values, list):
+            return read_objects(values, name)
+        if isinstance(values, np.ndarray):
+            return read_array(values, name)
+        if is_pandas_series(values):
+            return read_pandas_series(values, name)
+        return read_series(nw.from_native(values, series_only=True), name)
 
     def frame(self, backend: str) -> "nw.DataFrame[Any] | None":
-        columns = dict(zip(self.names or (), self.columns, strict=True))
-        return nw.from_dict(columns, backend=backend) if backend else None  # type: ignore[arg-type]
+        if not backend:
+            return None
+        lists = (
+            nw.from_native(own, series_only=True).to_list() if is_into_series(own) else own for own in self.columns
+        )
+        return nw.from_dict(dict(zip(self.names or (), lists, strict=True)), backend=backend)  # type: ignore[arg-type]
 
 
 class RowSource(Source):

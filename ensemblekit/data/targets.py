@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -95,16 +96,17 @@ def read_labels(y: Any, name: str, n_rows: int, rows: Ints | None) -> tuple[Arra
     if array.ndim != 1:
         raise DataError(f"A classifier takes one label per row, but {name} has shape {array.shape}.")
     classes, codes = _distinct_labels(array if rows is None else array[rows], name)
-    if codes.min() < 0:
-        row = int(np.argmin(codes))
+    is_absent = np.append(_are_absent(classes), True)  # the last is for the code -1
+    if is_absent[:-1].any() or codes.min() < 0:
+        row = int(np.argmax(is_absent[codes]))
         raise DataError(
             f"{name} is missing (NaN) or infinite in row {row if rows is None else rows[row]}. Drop such rows."
         )
-    if classes.dtype.kind in "fc" and (classes != classes.round()).any():
-        example = classes[classes != classes.round()][0]
+    amounts = classes.astype(float) if isinstance(classes[0], Decimal) else classes
+    if amounts.dtype.kind in "fc" and (amounts != amounts.round()).any():
+        example = classes[amounts != amounts.round()][0]
         raise DataError(
-            f"Unknown label type: continuous. {name} has values such as {example}; use a regressor, or "
-            "name the classes."
+            f"Unknown label type: continuous. {name} has values such as {example}. Use a regressor, or text labels."
         )
     return classes, codes
 
@@ -152,16 +154,22 @@ def check_classes(classes: Array, n_rows: int) -> None:
         )
 
 
+def _are_absent(classes: Array) -> Array:
+    if classes.dtype.kind in "US":
+        is_blank: Array = np.strings.str_len(np.strings.strip(classes)) == 0
+        return is_blank
+    is_absent: Array = ~np.isfinite(classes) if classes.dtype.kind in "fM" else np.zeros(len(classes), bool)
+    return is_absent
+
+
 def _distinct_labels(array: Array, name: str) -> tuple[Array, Ints]:
     if array.dtype.kind in "iu" and 0 <= array.min() <= array.max() < 1 << 16:  # the usual case needs no sort
-        is_present = np.bincount(array.astype(np.intp, copy=False)) > 0
-        return np.flatnonzero(is_present).astype(array.dtype), (np.cumsum(is_present) - 1).take(
-            array.astype(np.intp, copy=False)
-        )
+        numbers = array.astype(np.intp, copy=False)
+        is_present = np.bincount(numbers) > 0
+        return np.flatnonzero(is_present).astype(array.dtype), (np.cumsum(is_present) - 1).take(numbers)
     if array.dtype.kind != "O":
         classes = np.unique(array)
-        codes = np.searchsorted(classes, array)
-        return classes, np.where(np.isfinite(array), codes, -1) if array.dtype.kind in "fM" else codes
+        return classes, np.searchsorted(classes, array)
     found: Levels = distinct(array.tolist(), name)
     try:
         order = sorted(range(len(found.levels)), key=found.levels.__getitem__)

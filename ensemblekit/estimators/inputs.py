@@ -7,7 +7,8 @@ import numpy as np
 
 from ensemblekit.contracts import Array, DataError, Floats, Ints
 from ensemblekit.data.raw import distinct
-from ensemblekit.data.sources import Source, read_table
+from ensemblekit.data.source import Source
+from ensemblekit.data.sources import read_table
 from ensemblekit.data.targets import per_row, read_weights
 
 FIT_ARGUMENTS = ["sample_weight", "groups", "X_val", "y_val", "sample_weight_val"]

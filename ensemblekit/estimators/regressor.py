@@ -55,9 +55,8 @@ class BaseRegressor(RegressorMixin, BaseEnsemble):
         calibration = self._fitted().calibration_
         if calibration is None:
             raise DataError(
-                "predict_interval needs one prediction per target, and rows that the model was not fitted "
-                "to. Pass X_val "
-                "and y_val to fit, set early_stopping=True or oob_score=True, or call calibrate(X, y)."
+                "predict_interval needs one prediction per target, and rows that the model was not fitted to. Pass "
+                "X_val and y_val to fit, set early_stopping=True or oob_score=True, or call calibrate(X, y)."
             )
         centre, margins = self._scores(X, linked=True), calibration.margins(coverage)
         bounds = np.stack([centre - margins, centre + margins], axis=-1)
@@ -90,6 +89,7 @@ class BaseRegressor(RegressorMixin, BaseEnsemble):
         def of_block(rows: slice) -> Floats:
             block = features.take(rows)
             draws = np.stack([member.draw(block) for member in ensemble.members], axis=-1)
+            # This rule expects a new draw below each quantile at its level. NumPy's default would cover too little.
             result: Floats = np.quantile(draws, levels, axis=-1, method="weibull")
             return np.moveaxis(result, 0, -1) if levels.ndim else result
 

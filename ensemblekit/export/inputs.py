@@ -83,7 +83,12 @@ def read_inputs(graph: Graph, schema: Schema, trees: Sequence[Tree]) -> Matrix:
 def _declare(graph: Graph, name: str, column: Column) -> str:
     if holds_text(column):
         return graph.input(name, TensorProto.STRING, 1, 'text; "" is missing')
-    return graph.input(name, TensorProto.DOUBLE, 1, f"{UNITS.get(column.kind, 'numbers')}; NaN is missing")
+    return graph.input(
+        name,
+        TensorProto.DOUBLE,
+        1,
+        f"{UNITS.get(column.level_unit if column.levels else column.kind, 'numbers')}; NaN is missing",
+    )
 
 
 def _alike(codes: np.ndarray) -> tuple[Ints, Ints]:

@@ -4,8 +4,8 @@ import numpy as np
 from scipy.sparse import issparse
 
 from ensemblekit.contracts import Array, Features
+from ensemblekit.data.raw import time_as_text
 from ensemblekit.data.schema import Schema
-from ensemblekit.inspection.wording import time_as_text
 
 MISSING, PLAIN_KINDS = "(missing)", ("numbers", "empty")
 SECOND = 1e6
@@ -38,7 +38,7 @@ def plotted_and_shown(features: Features, schema: Schema) -> tuple[Array, Array 
             places = np.where(np.isnan(own), -1, own).astype(np.intp)
             present = np.flatnonzero(np.bincount(places + 1)) - 1
             texts, labels = np.empty((2, len(column.levels) + 1), object)
-            texts[present] = [MISSING if place < 0 else str(column.levels[place]) for place in present.tolist()]
+            texts[present] = [MISSING if place < 0 else str(column.labels[place]) for place in present.tolist()]
             labels[present] = [text.replace("$", r"\$") for text in texts[present]]  # or matplotlib sees a formula
             shown[:, index] = labels[places]
             plotted[:, index] = texts[places] if column.kind == "categories" else places

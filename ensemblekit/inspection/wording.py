@@ -1,12 +1,12 @@
 """Columns, values and splits in the user's words."""
 
-import datetime as dt
 from typing import Any
 
 import numpy as np
 
 from ensemblekit.contracts import Floats
 from ensemblekit.data.columns import Column
+from ensemblekit.data.raw import time_as_text
 from ensemblekit.data.schema import Schema
 from ensemblekit.inspection.nodes import Nodes
 
@@ -41,20 +41,12 @@ def conditions(nodes: Nodes, split: int, schema: Schema, max_levels: int = 8) ->
 
 def levels_by_side(nodes: Nodes, split: int, column: Column) -> tuple[list[Any], list[Any]]:
     """The levels, ordered or not, that go left and those that go right."""
-    levels = np.array(column.levels, object)
+    levels = np.array(column.labels, object)
     if nodes.is_categorical[split]:
         goes_left = nodes.codes_go_left(np.array([split]), nodes.level_codes(nodes.columns[split])[None])[0]
     else:
         goes_left = np.arange(len(levels)) <= nodes.thresholds[split]
     return levels[goes_left].tolist(), levels[~goes_left].tolist()
-
-
-def time_as_text(microseconds: float, kind: str) -> str:
-    """A date or a duration, rounded down, which keeps `<=` true for the same whole microseconds."""
-    whole = int(np.floor(microseconds))
-    if not kind.startswith("dates"):
-        return str(dt.timedelta(microseconds=whole))
-    return str(np.datetime_as_string(np.datetime64(whole, "us"), "auto", "UTC" if "zone" in kind else "naive"))
 
 
 def _name(schema: Schema, index: int) -> str:

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Mapping
 from itertools import combinations
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from ensemblekit.contracts import Features, RecipeError
+from ensemblekit.data.naming import position_of
 
 
 def frozen_constraint(value: Any) -> Any:
@@ -30,7 +30,7 @@ def monotone_signs(given: Any, features: Features) -> tuple[int, ...] | None:
             )
         numbered = list(enumerate(given))
     else:
-        numbered = [(_column_number(column, features, "monotonic_cst"), sign) for column, sign in given.items()]
+        numbered = [(position_of(column, features, "monotonic_cst"), sign) for column, sign in given.items()]
     signs = np.zeros(features.n_columns, np.int64)
     for column, sign in numbered:
         name = features.names[column] if features.names else column
@@ -53,13 +53,5 @@ def interaction_sets(given: Any, features: Features) -> tuple[tuple[int, ...], .
         raise RecipeError(
             f"interaction_cst must be 'pairwise', 'no_interactions' or a list of lists of columns, not {given!r}."
         )
-    sets = [tuple(_column_number(column, features, "interaction_cst") for column in columns) for columns in given]
+    sets = [tuple(position_of(column, features, "interaction_cst") for column in columns) for columns in given]
     return (*sets, tuple(set(everything).difference(*sets)))
-
-
-def _column_number(column: Any, features: Features, parameter: str) -> int:
-    if features.names and column in features.names:
-        return features.names.index(column)
-    if isinstance(column, Integral) and 0 <= int(column) < features.n_columns:
-        return int(column)
-    raise RecipeError(f"{parameter} names the column {column!r}, which X doesn't have.")

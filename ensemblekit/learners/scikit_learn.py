@@ -92,7 +92,9 @@ class ScikitLearn(Learner):
             for name, value in sorted(estimator.get_params().items())
             if name.rpartition("__")[2] == "random_state" and (value is None or is_one_of_many)
         }
-        return estimator.set_params(**seeds, **_class_weights_by_number(estimator, context))
+        # The outer model has already judged new levels, by all the rows and by its own parameter.
+        lenient = {"on_unknown": "missing"} if hasattr(estimator, "build_recipe") else {}
+        return estimator.set_params(**seeds, **lenient, **_class_weights_by_number(estimator, context))
 
 
 def _class_weights_by_number(estimator: Any, context: Context) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from scipy.sparse import issparse
 
 from ensemblekit.contracts import DataError, Features, Floats, RecipeError
 from ensemblekit.data.columns import Column
+from ensemblekit.data.naming import position_of
 from ensemblekit.diagnostics.members import ours
 from ensemblekit.diagnostics.truth import Truth
 from ensemblekit.inspection.wording import column_names
@@ -40,7 +41,7 @@ def decision_surface(model: Any, X: Any, y: Any = None, *, columns: Any = None, 
     >>> ax = decision_surface(RandomForestClassifier(10).fit(X, y), X, y, columns=[2, 3])
     """
     features, known = ours(model)._features(X), model.schema_.columns
-    pair, classes = _two_positions(columns, known), getattr(model, "classes_", None)
+    pair, classes = _two_positions(columns, features), getattr(model, "classes_", None)
     points = np.column_stack([_column(features, position) for position in pair])
     across, up = (_edges(points[:, side], known[position]) for side, position in enumerate(pair))
     predictions = _predict_cells(model, features, pair, across, up)
@@ -72,14 +73,16 @@ def decision_surface(model: Any, X: Any, y: Any = None, *, columns: Any = None, 
     return ax
 
 
-def _two_positions(columns: Any, known: tuple[Column, ...]) -> list[int]:
-    names = [column.name for column in known]
-    columns = names if columns is None else [columns] if np.ndim(columns) == 0 else list(columns)
-    if len(columns) != 2 or columns[0] == columns[1]:
+def _two_positions(columns: Any, features: Features) -> list[int]:
+    if columns is None:
+        positions = list(range(features.n_columns))
+    else:
+        positions = [
+            position_of(column, features, "columns") for column in (columns if np.ndim(columns) else [columns])
+        ]
+    if len(positions) != 2 or positions[0] == positions[1]:
         raise DataError("A surface spans two columns. Choose them with columns=[first, second].")
-    if unknown := [column for column in columns if column not in names and column not in range(len(names))]:
-        raise DataError(f"The model has no column {unknown[0]!r}.")
-    return [names.index(column) if column in names else int(column) for column in columns]
+    return positions
 
 
 def _column(features: Features, position: int) -> Floats:
@@ -131,7 +134,7 @@ def _describe(axis: Any, column: Column, name: str) -> None:
     axis.set_label_text(plain(name))
     if column.levels:
         step = -(-len(column.levels) // MOST_TICKS)
-        axis.set_ticks(range(0, len(column.levels), step), [plain(level, 20) for level in column.levels[::step]])
+        axis.set_ticks(range(0, len(column.levels), step), [plain(level, 20) for level in column.labels[::step]])
     elif column.kind.startswith("dates"):
         axis.set_major_formatter(lambda value, _: np.datetime_as_string(np.datetime64(int(value), "us"), "D"))
     elif column.kind != "numbers":

@@ -95,6 +95,7 @@ def _write_schema(schema: Schema) -> dict[str, Any]:
         "names": [column.name for column in schema.columns],
         "other_columns": [
             {"position": index, "kind": own.kind, "levels": list(own.levels), "is_open_ended": own.is_open_ended}
+            | ({} if own.level_unit == "numbers" else {"level_unit": own.level_unit})
             for index, own in others.items()
         ],
     }
@@ -104,12 +105,16 @@ def _read_schema(fields: Fields) -> Schema:
     names = fields.get("names", list)
     fields.require(0 < len(set(names)) == len(names) <= MAX_COLUMNS, "names", f"1 to {MAX_COLUMNS:,} distinct names")
     columns = [Column(name) for name in names]
-    for other in (Fields("column", values) for values in fields.items("other_columns", dict)):
+    for other in (
+        Fields("column", {"level_unit": "numbers"} | values) for values in fields.items("other_columns", dict)
+    ):
         index, kind = other.count("position", len(names) - 1), other.get("kind", str)
-        levels = other.items("levels", str | int | float)
+        unit = other.get("level_unit", str)
+        levels = other.items("levels", str | int | float if unit == "numbers" else int)
+        other.require(unit in get_args(Unit), "level_unit", f"one of {get_args(Unit)}")
         other.require(kind in COLUMN_KINDS, "kind", f"one of {COLUMN_KINDS}")
         other.require(bool(levels) == (kind in KINDS_WITH_LEVELS), "levels", "given for categories, and only for them")
-        columns[index] = Column(names[index], kind, levels, other.get("is_open_ended", bool))
+        columns[index] = Column(names[index], kind, levels, other.get("is_open_ended", bool), unit)
     offset = None if fields.is_null("offset") else fields.count("offset", len(names) - 1)
     return Schema(tuple(columns), fields.get("has_names", bool), offset, fields.get("backend", str))
 

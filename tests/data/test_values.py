@@ -151,7 +151,7 @@ def spoil(values, value):
         ("Classifier", spoil(["a", "b"] * 30, np.nan), None, "y is missing.* row 3"),
         ("Classifier", pd.Series(spoil([0, 1] * 30, None), dtype="Int64"), None, "y is missing.* row 3"),
         ("Classifier", spoil(["a", "b"] * 30, 1), None, "mixes labels"),
-        ("Classifier", STEPS / 7, None, "continuous.*use a regressor"),
+        ("Classifier", STEPS / 7, None, "continuous.*Use a regressor"),
         ("Classifier", np.zeros(60), None, "only one class"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

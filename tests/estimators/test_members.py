@@ -2,12 +2,16 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.base import clone
+from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
 import ensemblekit as ek
 
@@ -47,3 +51,25 @@ def test_a_stack_ignores_the_scales_of_targets_and_weights(amounts, weight):
     y = np.column_stack([1000 + 1e3 * X[:, 0], 1e-3 * X[:, 1]])
     model = ek.StackingRegressor([("line", LinearRegression())]).fit(X, y, np.full(400, weight))
     assert model.score(X, y) > 0.999
+
+
+def test_a_pipeline_gets_any_table_as_it_had_it_in_training():
+    X = pd.DataFrame({"colour": ["red", "blue", "green"] * 40, "x": 1.0}, index=range(120, 0, -1))
+    y = np.tile([1.0, 5.0, 9.0], 40)
+    encoder = make_column_transformer((OneHotEncoder(), ["colour"]))
+    only_pandas = FunctionTransformer(lambda frame: frame.reset_index(drop=True))
+    vote = ek.VotingRegressor([("a", make_pipeline(only_pandas, encoder, LinearRegression()))])
+    columns = X.to_dict("list")
+    forms = X.assign(colour=X["colour"].str.upper() + " "), pl.DataFrame(columns), pa.table(columns), columns
+    for model in (clone(vote).fit(X, y), clone(vote).fit(X.to_dict("records"), y)):
+        for form in forms:
+            assert_allclose(model.predict(form), y)
+
+
+def test_the_outer_model_decides_about_new_levels():
+    X, y = {"code": [1, 2] * 60}, [0.0, 1.0] * 60
+    member = ek.BaggingRegressor(categorical_features=["code"])
+    vote = ek.VotingRegressor([("a", member)], categorical_features=["code"]).fit(X, y)
+    with pytest.raises(ek.DataError, match="on_unknown"):
+        vote.predict({"code": [3] * 120})
+    assert len(vote.set_params(on_unknown="missing").predict({"code": [3] * 120})) == 120

@@ -131,7 +131,7 @@ def test_bad_input_names_the_cause(amounts, odd, ax):
         plots.learning_curve(model, ax=ax)
     with pytest.raises(ek.DataError, match="two columns"):
         plots.decision_surface(model, amounts[0], ax=ax)
-    with pytest.raises(ek.DataError, match="no column 'age'"):
+    with pytest.raises(ek.DataError, match="names the column 'age'"):
         plots.decision_surface(model, amounts[0], columns=[0, "age"], ax=ax)
     with pytest.raises(ek.DataError, match="must be positive"):
         plots.lift(model, amounts[0], -amounts[1], ax=ax)

@@ -8,6 +8,7 @@ from sklearn.model_selection import KFold
 import ensemblekit as ek
 from ensemblekit.learners import Cart, Stump
 from ensemblekit.samplers import Bootstrap, Folds, Subspace
+from tests.helpers import RECIPE_NAMES
 
 TYPED = """
 name = "parallel"
@@ -35,7 +36,7 @@ def test_a_typed_recipe():
 @pytest.mark.parametrize(
     "recipe",
     [
-        *ek.registry.names("recipe"),
+        *RECIPE_NAMES,
         ek.Parallel(learner=[Stump(max_depth=None), "adaboost", Cart(monotonic_cst={0: 1})], sampler=Bootstrap(1)),
         ek.Parallel(learner="cart", sampler=Folds(KFold(3, shuffle=True, random_state=1))),
         ek.Stagewise(learner="stump", loss="squared", early_stopping=ek.EarlyStopping()),

@@ -21,7 +21,7 @@ from sklearn.model_selection import RepeatedKFold
 import ensemblekit as ek
 from ensemblekit.learners import Cart
 from ensemblekit.orchestration.recipes import MAX_NESTING
-from tests.helpers import outputs
+from tests.helpers import RECIPE_NAMES, outputs
 from tests.storage.make_fixtures import FIXTURES, N_ROWS
 from tests.storage.models import MODELS, fitted, table
 
@@ -37,7 +37,7 @@ def test_a_loaded_model_is_the_saved_one(name, reloaded, path):
     assert path.read_bytes() == content
 
 
-@pytest.mark.parametrize("name", ek.registry.names("recipe"))
+@pytest.mark.parametrize("name", RECIPE_NAMES)
 def test_every_named_recipe_saves(name, reloaded, two_classes):
     kind = ek.EnsembleRegressor if name.endswith(("r2", "regressor")) else ek.EnsembleClassifier
     model = kind(name).set_params(recipe__n_estimators=3).fit(*two_classes)

@@ -48,7 +48,7 @@ def summary(model: Any) -> Summary:
         basis, cells, name = term.basis, term.coefficients, names[term.basis.column]
         missing = cells[-1]
         if isinstance(basis, Levels):
-            levels = zip(columns[basis.column].levels, cells[:-1], strict=True)
+            levels = zip(columns[basis.column].labels, cells[:-1], strict=True)
             coefficients |= {f"{name}={level}": effect for level, effect in levels}
         elif isinstance(basis, Curve):
             effects = term.at(np.array(basis.knots))
