@@ -13,7 +13,7 @@ PARTS = ["combiners", "criteria", "learners", "losses", "samplers", "steps"]
 PUBLIC = ["contracts", "diagnostics", "plots", "registry", "testing", *PARTS]
 MODULES = [ensemblekit, *(importlib.import_module(f"ensemblekit.{name}") for name in PUBLIC)]
 NAMES = [(module, name) for module in MODULES for name in module.__all__]
-INTERNAL = {"ensemblekit.registry": {"Catalogue", "register_built_ins", "register_installed"}}
+INTERNAL = {"ensemblekit.registry": {"Catalogue", "register_built_ins", "register_installed", "register_waiting"}}
 
 
 def is_ours(value):

@@ -52,8 +52,9 @@ class AdaBoost(Stoppable, Common):
         return np.asarray(history["error"][: self.n_estimators_])  # type: ignore[attr-defined]
 
     def _boosting(self, facts: Facts, default_tree: Cart, **parts: Any) -> Stagewise:
+        for_member = facts._replace(has_validation=False)  # those rows judge the whole sequence
         return Stagewise(
-            learner=learner_or_tree(self.estimator, default_tree, self.min_weight_fraction_leaf, facts),
+            learner=learner_or_tree(self.estimator, default_tree, self.min_weight_fraction_leaf, for_member),
             sampler=as_recipe_field([Reweight(), *choice("resample", self.resample, {True: [Bootstrap()], False: []})]),
             n_estimators=self.n_estimators,
             learning_rate=self.learning_rate,

@@ -20,7 +20,7 @@ def as_learner(estimator: Any, facts: Facts) -> Any:
         return estimator
     if any(getattr(estimator, name, None) is not None for name in OWN_DATA_HANDLING):
         return estimator
-    return estimator.build_recipe(facts._replace(has_validation=False))
+    return estimator.build_recipe(facts)
 
 
 def learner_or_tree(estimator: Any, default: Cart, min_weight_fraction_leaf: float, facts: Facts) -> Any:

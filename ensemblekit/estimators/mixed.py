@@ -135,7 +135,8 @@ class Stacking(Mixed):
             else learner
             for learner in self._learners(facts).values()
         ]
-        return Parallel(learner=learners, combiner=Stack(as_seeded_learner(self.final_estimator, facts)))
+        final = as_seeded_learner(self.final_estimator, facts._replace(has_validation=False))
+        return Parallel(learner=learners, combiner=Stack(final))
 
 
 @parameters

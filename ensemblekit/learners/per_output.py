@@ -35,16 +35,14 @@ class PerOutput(Learner):
 
     @property
     def gives(self) -> frozenset[str]:
-        return self._inner().gives - {"offset"}
+        return self._inner().gives - {"offset", "validation"}
 
     @property
     def needs(self) -> Mapping[str, str]:
         inner = self._inner().needs
-        return (
-            {**inner, "task": "a learner of real values"}
-            if inner.get("task") == "classification"
-            else {kind: trait for kind, trait in inner.items() if kind != "task"}
-        )
+        if inner.get("task") == "classification":
+            return {**inner, "task": "a learner of real values"}
+        return {kind: trait for kind, trait in inner.items() if kind != "task"}
 
     def prepare(self, features: Features, context: Context) -> None:
         self._inner().prepare(features, evolve(context, task=Task()))
@@ -54,6 +52,10 @@ class PerOutput(Learner):
         if sample.n_outputs == 1:
             return learner.fit(sample, context)
         return fit_each_output(learner, sample, context)
+
+    def sized_like(self, member: Member) -> Learner:
+        first = member.members[0] if isinstance(member, Outputs) else member
+        return evolve(self, learner=self._inner().sized_like(first))
 
     def _inner(self) -> Learner:
         learner: Learner = registry.resolve("learner", self.learner)
@@ -66,9 +68,8 @@ def fit_each_output(learner: Learner, sample: Sample, context: Context) -> "Outp
     is_spread = sample.n_outputs % n_threads == 0 or sample.n_outputs >= 3 * n_threads
     is_spread &= len(sample.target) * sample.n_columns >= MIN_SPREAD_VALUES
     is_spread &= context.peers.size == 1  # peers must meet in one order
-    outer, inner = (
-        (context.workers, context.workers.alone()) if is_spread else (context.workers.alone(), context.workers)
-    )
+    alone = context.workers.alone()
+    outer, inner = (context.workers, alone) if is_spread else (alone, context.workers)
 
     def fit_one(output: int) -> Member:
         return learner.fit(sample.output(output), context.nested(output, task=Task(), workers=inner))

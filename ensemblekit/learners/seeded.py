@@ -32,6 +32,12 @@ class Seeded(Learner):
     def fit(self, sample: Sample, context: Context) -> Member:
         return self._inner().fit(sample, evolve(context, seed=int(self.random_state), path=(), round=0))
 
+    def sized_like(self, member: Member) -> Learner:
+        return evolve(self, learner=self._inner().sized_like(member))
+
+    def validated_on(self, sample: Sample, context: Context) -> Learner:
+        return evolve(self, learner=self._inner().validated_on(sample, context))
+
     def _inner(self) -> Learner:
         learner: Learner = registry.resolve("learner", self.learner)
         return learner

@@ -54,8 +54,11 @@ class Recipe(Learner):
         if _nesting(self) > MAX_NESTING:
             raise RecipeError(f"Recipes can be nested at most {MAX_NESTING} deep.")
 
-    def fit(self, sample: Sample, context: Context) -> Member:
-        """As a member, fit the bag, with its counts as weights. The held-out rows serve for early stopping."""
+    def validated_on(self, sample: Sample, context: Context) -> Learner:
+        return _Validated(self, Rowset(sample, context)) if "validation" in self.gives else self
+
+    def fit(self, sample: Sample, context: Context, validation: Rowset | None = None) -> Member:
+        """As a member, fit the bag, with its counts as weights. Without `validation`, stop on the held-out rows."""
         whole, weight = Rowset(sample, context), np.zeros(len(sample.target))
         weight[sample.rows] = sample.bag_weight
         is_plain = (
@@ -65,8 +68,18 @@ class Recipe(Learner):
         if not is_plain:
             weight = weight[weight > 0]
             bag = Rowset(evolve(bag.sample, weight=weight[:, None]), evolve(bag.context, weight=weight))
-        validation = whole.take(sample.held_out) if self.stops_early and len(sample.held_out) else None
+        if not validation and self.stops_early and len(sample.held_out):
+            validation = whole.take(sample.held_out)
         return self.run(bag, Run(validation=validation)).ensemble
+
+
+@frozen(eq=False)
+class _Validated(Learner):
+    recipe: Recipe
+    validation: Rowset
+
+    def fit(self, sample: Sample, context: Context) -> Member:
+        return self.recipe.fit(sample, context, self.validation)
 
 
 @frozen(kw_only=True, repr=False)
@@ -107,7 +120,7 @@ class Stagewise(Recipe):
 
     @property
     def gives(self) -> frozenset[str]:
-        return frozenset({"offset"})
+        return frozenset({"offset", "validation"} if self.stops_early else {"offset"})
 
     @property
     def stops_early(self) -> bool:
@@ -138,6 +151,7 @@ class Stagewise(Recipe):
         return evolve(self, early_stopping=False, n_estimators=max(1, len(member.members)))
 
     def _plan(self) -> StagewisePlan:
+        stopping = self.early_stopping
         return StagewisePlan(
             learner=registry.resolve("learner", self.learner),
             loss=registry.resolve("loss", self.loss),
@@ -148,7 +162,7 @@ class Stagewise(Recipe):
             learning_rate=self.learning_rate,
             is_label=self.output == "label",
             from_zero=self.init == "zero",
-            stopping=EarlyStopping() if self.early_stopping is True else self.early_stopping or None,
+            stopping=stopping if isinstance(stopping, EarlyStopping) else EarlyStopping() if stopping else None,
         )
 
     def _output_setting(self) -> Setting:
@@ -186,7 +200,8 @@ class Parallel(Recipe):
         plan = self._plan()
         if "weighs" in plan.combiner.gives:  # the members' offsets would be scaled along with them
             return frozenset()
-        return frozenset({"offset"}).intersection(*(learner.gives for learner in plan.learners))
+        given = [learner.gives for learner in plan.learners]
+        return frozenset({"offset"}).intersection(*given) | (frozenset().union(*given) & {"validation"})
 
     def prepare(self, features: Features, context: Context) -> None:
         plan = self._plan()
@@ -204,6 +219,8 @@ class Parallel(Recipe):
     def run(self, data: Rowset, run: Run) -> Outcome:
         plan = self._plan()
         if "weighs" not in plan.combiner.gives:
+            if run.validation:
+                plan = plan._replace(learners=[learner.validated_on(*run.validation) for learner in plan.learners])
             return run_parallel(plan, data, run)
         if self.time_budget:
             deadline = min(monotonic() + self.time_budget, data.context.deadline or np.inf)

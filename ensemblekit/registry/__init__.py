@@ -12,7 +12,7 @@ from typing import Any
 
 from ensemblekit.contracts import Part, RecipeError
 from ensemblekit.registry.catalogue import Catalogue, Entry
-from ensemblekit.registry.discovery import register_built_ins, register_installed
+from ensemblekit.registry.discovery import register_built_ins, register_installed, register_waiting
 from ensemblekit.registry.hooks import KINDS, hookimpl
 
 __all__ = [
@@ -46,6 +46,7 @@ def _current() -> Catalogue:
             except BaseException:
                 _catalogues.clear()
                 raise
+        register_waiting(_catalogues[-1])
         return _catalogues[-1]
 
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from difflib import get_close_matches
+from importlib.metadata import EntryPoint
 from typing import Any
 
 import pluggy
 from attrs import frozen
 
 from ensemblekit.contracts import CONTRACT_VERSION, Part, PluginError, RecipeError
-from ensemblekit.registry.hooks import KINDS, Hooks
+from ensemblekit.registry.hooks import KINDS, Hooks, kinds_serving_as
 
 
 @frozen
@@ -49,6 +50,7 @@ class Catalogue:
     Attributes:
         failures: For each plugin that could not be loaded, why.
         left_out: The installed plugins that ENSEMBLEKIT_PLUGINS doesn't allow.
+        waiting: The entry points whose modules were still being imported at the last look-up, each with its package.
     """
 
     def __init__(self) -> None:
@@ -57,6 +59,7 @@ class Catalogue:
         self.entries: list[Entry] = []
         self.failures: dict[str, str] = {}
         self.left_out: list[str] = []
+        self.waiting: list[tuple[str, EntryPoint]] = []
 
     def register(self, plugin: Any, package: str, version: str = "") -> None:
         """Add all of a plugin's parts, or raise and add none."""
@@ -97,7 +100,7 @@ class Catalogue:
 
     def find(self, kind: str, name: str) -> Entry:
         """The entry for a plain name or for `package:name`. A recipe's name also serves as a learner's."""
-        kinds = ("learner", "recipe") if kind == "learner" else (kind,)
+        kinds = kinds_serving_as(kind)
         for own_kind in kinds:
             found = [
                 entry for entry in self.entries if entry.kind == own_kind and name in (entry.name, entry.full_name)

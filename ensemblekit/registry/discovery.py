@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 import warnings
 from importlib import import_module, metadata
 
@@ -26,12 +27,26 @@ def register_installed(catalogue: Catalogue) -> None:
     for package, point in sorted(points, key=lambda pair: (pair[0], pair[1].name)):
         if allowed is not None and not {package, _normalised(point.name)} & allowed:
             catalogue.left_out.append(package)
-            continue
-        try:
-            catalogue.register(point.load(), package, point.dist.version if point.dist else "")
-        except (Exception, SystemExit) as error:
-            catalogue.failures[package] = f"{type(error).__name__}: {error}"
-            warnings.warn(f"The plugin {package} failed to load: {catalogue.failures[package]}", stacklevel=2)
+        else:
+            _register(catalogue, package, point)
+
+
+def register_waiting(catalogue: Catalogue) -> None:
+    waiting, catalogue.waiting = catalogue.waiting, []
+    for package, point in waiting:
+        _register(catalogue, package, point)
+
+
+def _register(catalogue: Catalogue, package: str, point: metadata.EntryPoint) -> None:
+    # A plugin that the user imports may look a name up as it loads, before it has defined its hooks.
+    if getattr(getattr(sys.modules.get(point.module), "__spec__", None), "_initializing", False):
+        catalogue.waiting.append((package, point))
+        return
+    try:
+        catalogue.register(point.load(), package, point.dist.version if point.dist else "")
+    except (Exception, SystemExit) as error:
+        catalogue.failures[package] = f"{type(error).__name__}: {error}"
+        warnings.warn(f"The plugin {package} failed to load: {catalogue.failures[package]}", stacklevel=2)
 
 
 def _normalised(name: str) -> str:

@@ -72,3 +72,8 @@ KINDS: dict[str, tuple[str, type[Any]]] = {
     "member": ("ensemblekit_members", object),
 }
 PART_KINDS = tuple(kind for kind in KINDS if kind != "member")
+
+
+def kinds_serving_as(kind: str) -> tuple[str, ...]:
+    """A recipe also serves as a learner."""
+    return ("learner", "recipe") if kind == "learner" else (kind,)

@@ -14,7 +14,7 @@ from ensemblekit.contracts import Part, RecipeError
 from ensemblekit.contracts.part import parameters_of
 from ensemblekit.orchestration import EarlyStopping, Parallel, Stagewise
 from ensemblekit.registry import Entry
-from ensemblekit.registry.hooks import KINDS
+from ensemblekit.registry.hooks import KINDS, kinds_serving_as
 
 OWN_PACKAGE = "ensemblekit"
 
@@ -29,7 +29,7 @@ FRAMES = (
 def find(kind: str, name: str) -> Entry:
     """The entry for a plain or a full name."""
     for frame in FRAMES:
-        if name in (frame.name, frame.full_name) and frame.kind in _kinds_serving_as(kind):
+        if name in (frame.name, frame.full_name) and frame.kind in kinds_serving_as(kind):
             return frame
     return registry.find(kind, name)
 
@@ -37,7 +37,7 @@ def find(kind: str, name: str) -> Entry:
 def describe(part: Part) -> tuple[Entry, dict[str, Any]]:
     """An entry and parameters from which `build` makes this part again."""
     parameters = part.get_params(deep=False)
-    entries = [entry for entry in (*FRAMES, *registry.entries()) if entry.kind in _kinds_serving_as(part.kind)]
+    entries = [entry for entry in (*FRAMES, *registry.entries()) if entry.kind in kinds_serving_as(part.kind)]
     for entry, given in _candidates(part, parameters, entries):
         with suppress(RecipeError):
             if _is_same_part(build(entry, given), part):
@@ -127,7 +127,3 @@ def _takes(provider: Any, parameters: Mapping[str, Any]) -> bool:
     except TypeError:
         return False
     return True
-
-
-def _kinds_serving_as(kind: str) -> tuple[str, ...]:
-    return ("learner", "recipe") if kind == "learner" else (kind,)

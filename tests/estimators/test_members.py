@@ -73,3 +73,15 @@ def test_the_outer_model_decides_about_new_levels():
     with pytest.raises(ek.DataError, match="on_unknown"):
         vote.predict({"code": [3] * 120})
     assert len(vote.set_params(on_unknown="missing").predict({"code": [3] * 120})) == 120
+
+
+@pytest.mark.parametrize("seed", [None, 0])
+def test_members_stop_on_the_validation_rows_as_they_do_alone(amounts, seed):
+    (X, X_val), (y, y_val) = (np.split(values, [300]) for values in amounts)
+    member = ek.GradientBoostingRegressor(learning_rate=0.5, random_state=seed)
+    alone = clone(member).fit(X, y, X_val=X_val, y_val=y_val)
+    assert alone.n_estimators_ < alone.n_estimators
+    vote = ek.VotingRegressor([("a", member)])
+    for outer in (vote, ek.VotingRegressor([("inner", vote)]), ek.StackingRegressor([("a", member)])):
+        outer.fit(X, y, X_val=X_val, y_val=y_val)
+        assert_allclose(outer.members_[0].predict(ek.Features(X))[:, 0], alone.predict(X))

@@ -21,6 +21,15 @@ print("lazy_one" in sys.modules, ek.registry.resolve("loss", "lazy-one:mine"), "
     assert run_python("-c", script, path=site) == "False Scaled() True"
 
 
+@pytest.mark.parametrize("first", ["import early_one", "pass"])
+def test_a_plugin_may_look_a_name_up_as_it_loads(install, first):
+    site = install(
+        "early-one", 'import ensemblekit\nensemblekit.registry.resolve("recipe", "adaboost")' + loss_plugin()
+    )
+    script = f"{first}; from ensemblekit import registry; print(registry.failures(), registry.resolve('loss', 'mine'))"
+    assert run_python("-c", script, path=site) == "{} Scaled()"
+
+
 def test_order_is_by_package_name(install):
     for package in ("pack-m", "Pack_Z", "pack-a"):
         install(package, loss_plugin(package))

@@ -2,25 +2,15 @@
 
 from attrs import evolve
 
-from ensemblekit import Parallel, Stagewise
-from ensemblekit.combiners import Mean, WeightedSum
-from ensemblekit.learners import Cart, Stump
-from ensemblekit.losses import Exponential
+from ensemblekit import Parallel, registry
+from ensemblekit.combiners import Mean
+from ensemblekit.learners import Cart
 from ensemblekit.samplers import Reweight
 from ensemblekit.steps import LineSearch
 from ensemblekit_imbalance.balanced_bootstrap import BalancedBootstrap
 
 _UNDERSAMPLE = BalancedBootstrap(replace=False)
-_ADABOOST = Stagewise(
-    learner=Stump(),
-    loss=Exponential(),
-    sampler=Reweight(),
-    step=LineSearch(),
-    combiner=WeightedSum(),
-    output="label",
-    init="zero",
-    n_estimators=50,
-)
+_ADABOOST = registry.resolve("recipe", "ensemblekit:adaboost")
 
 BALANCED_FOREST = Parallel(learner=Cart(max_features="sqrt"), sampler=BalancedBootstrap(), combiner=Mean())
 # A member is fitted to balanced rows but judged on all, so many are worse than chance. Stopping at the first of those
