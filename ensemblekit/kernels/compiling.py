@@ -16,6 +16,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core.ccallback import CFunc
 from numba.core.runtime import rtsys
+from numba.core.sigutils import normalize_signature
 from numpy.typing import NDArray
 
 from ensemblekit.kernels.linking import link_into_callers
@@ -57,7 +58,11 @@ def _load(stored: Any, signature: Any, context: Any) -> Any:
     """numba's own would first set up its whole compiler, which takes 0.2 s. Loading needs only the runtime."""
     rtsys.initialize(context)
     with stored._guard_against_spurious_io_errors():
-        return stored._load_overload(signature, context)
+        loaded = stored._load_overload(signature, context)
+        # Processes that compile a function for different types at once, as a cluster's workers do, can each take
+        # the same file for their own. The other's code would misread the arguments.
+        return loaded if loaded and loaded.signature.args == normalize_signature(signature)[0] else None
+    return None
 
 
 def kernel(function: Function) -> Function:
