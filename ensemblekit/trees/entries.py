@@ -6,6 +6,8 @@ from ensemblekit.kernels.grid import GRID_BITS, STEP, as_steps, rounder_for
 from ensemblekit.trees.cells import PAIR, Grid, response_in, weight_in, weight_steps, with_count
 from ensemblekit.trees.state import COUNT, OUTPUTS, RESPONSE_GRID, WEIGHT, WEIGHT_GRID, Growth
 
+MOST_WEIGHT_NOISE = 2.0**-10  # as a share of a node's mean weight
+
 
 def _absolute_sum(values: Floats, counts: Ints) -> float:
     total = 0.0
@@ -131,7 +133,9 @@ def is_pure(growth: Growth, node: int) -> bool:
         for label in range(growth.rules.n_classes):
             heaviest = max(heaviest, total[u(OUTPUTS + label)])
         return bool(heaviest == total[WEIGHT])
-    weight_step, response_step = grid.weight_rounder * STEP, grid.response_rounder * STEP
+    # Rows of only a step or two of weight would all pass for equal, whatever their responses.
+    weight_step = min(grid.weight_rounder * STEP, MOST_WEIGHT_NOISE * total[WEIGHT] / total[COUNT])
+    response_step = grid.response_rounder * STEP
     for shard in range(len(growth.rows)):
         for k in range(spans[node, shard, 0], spans[node, shard, 1]):
             row = u(growth.rows[shard, u(k)])

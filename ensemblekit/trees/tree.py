@@ -18,6 +18,7 @@ from ensemblekit.trees.tree_sum import Summand, TreeSum
 __all__ = ["Shape", "Training", "Tree"]
 
 MANY_LEAVES = 254
+COARSE_ROWS = 1 << 26  # beyond, the count leaves a cell's weight too few bits to set a leaf's value by; see `cells`
 
 
 class Training(NamedTuple):
@@ -70,7 +71,8 @@ class Tree(LeafMember):
         if own and own.sample.counts is sample.counts:
             if _is_same_data(values, own.sample.descent):
                 return own.sums
-            if values.shape[1] == 1 and _is_same_data(values, own.sample.weight):
+            is_fine = own.features.total_rows < COARSE_ROWS
+            if is_fine and values.shape[1] == 1 and _is_same_data(values, own.sample.weight):
                 return own.weights[:, None]
         return super().leaf_sums(values, sample, context)
 
