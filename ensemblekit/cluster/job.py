@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from attrs import evolve
 
+from ensemblekit.cluster.features import Probe, SpreadFeatures
 from ensemblekit.cluster.pieces import Layout, Piece
-from ensemblekit.cluster.spread import Place, Spread, SpreadFeatures
-from ensemblekit.contracts import Context, Features, Workers
+from ensemblekit.cluster.spread import Place, Spread
+from ensemblekit.contracts import Context, Workers
 from ensemblekit.data.thinning import Thinning
-from ensemblekit.orchestration import Recipe
+from ensemblekit.orchestration import Ensemble, Recipe
 from ensemblekit.orchestration.run import Callback, Outcome, Rowset
 
 PROBE_ROWS = 256
@@ -24,6 +25,7 @@ class Job(NamedTuple):
 
     Attributes:
         probe: A few training rows with their values, for trying parts on.
+        n_threads: On each worker. None is as many as Dask gave it.
     """
 
     training: Spread
@@ -34,17 +36,13 @@ class Job(NamedTuple):
     n_threads: int | None
     judge: Judge
 
-    @classmethod
-    def of(cls, training: Spread, validation: Spread | None, *others: Any) -> "Job":
-        return cls(training, validation, *training.map(_look_at, only_first=True)[0], *others)
-
     def binned(self, recipe: Recipe, n_threads: int) -> "Job":
         """The job with the bins of all the training rows, as the recipe's learners ask for them."""
-        probe = self.layout.rowset(self.probe, _Probe)
-        whole = SpreadFeatures(self.training, probe.sample.features, probe.sample.n_classes)
-        vars(probe.sample.features)["origin"] = whole
+        like = self.layout.rowset(self.probe).sample
+        whole = SpreadFeatures(self.training, like.features, like.n_classes)
         with Workers(n_threads) as workers:
-            recipe.prepare(probe.sample.features, evolve(probe.context, workers=workers))
+            probe = self.layout.rowset(self.probe, partial(Probe, whole), workers=workers)
+            recipe.prepare(probe.sample.features, probe.context)
         return self._replace(layout=evolve(self.layout, binnings=whole.kept()))
 
     def pieces(self, rows: Spread) -> list[Any]:
@@ -58,14 +56,18 @@ class Job(NamedTuple):
         thinning = Thinning.of(self.validation.n_rows, len(self.layout.n_levels), 255)
         return Piece.joined(*self.validation.map(partial(_sampled, thinning)))
 
+    def judged(self, ensemble: Ensemble) -> dict[str, Any]:
+        """The fitted attributes, made on the client without the training rows."""
+        some = self.calibration_rows()
+        return self.judge(Outcome(ensemble), None, some and self.layout.rowset(some))
+
     def threads_of(self, worker: dict[str, Any]) -> int:
         return self.n_threads or int(worker["nthreads"])
 
 
-class _Probe(Features):
-    """A few rows, whose bins are those of another table."""
-
-    origin: Any = None
+def look_at(rows: Spread) -> tuple[Layout, Piece]:
+    """The layout and a probe, from the first partition."""
+    return next(rows.map(_look_at, only_first=True))
 
 
 def _look_at(rows: Rowset, place: Place) -> tuple[Layout, Piece]:

@@ -1,13 +1,13 @@
 """Letters between the workers of one fit, over the connections that Dask keeps between them."""
 
 import asyncio
+import pickle
 from concurrent.futures import CancelledError, Future
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import Any
 
 from distributed import get_worker
-from distributed.protocol import to_serialize
 
 from ensemblekit.cluster.watching import SPELL, WorkerLost
 
@@ -20,7 +20,11 @@ def open_box(fit: str, dask_worker: Any) -> None:
     dask_worker.handlers["ensemblekit_letter"] = _deliver
 
 
-def _deliver(fit: str, to: str, label: Any, content: Any) -> None:
+def close_box(fit: str, dask_worker: Any) -> None:
+    _boxes.pop((fit, dask_worker.address), None)
+
+
+def _deliver(fit: str, to: str, label: Any, content: bytes) -> None:
     with suppress(KeyError):  # the fit has ended here
         _boxes[fit, to].put((tuple(label), content))
 
@@ -31,16 +35,20 @@ class Post:
     def __init__(self, fit: str) -> None:
         self.fit, self.worker = fit, get_worker()
         self.task, self.box = self.worker.get_current_task(), _boxes[fit, self.worker.address]
-        self.arrived: dict[Any, Any] = {}
+        self.arrived: dict[Any, bytes] = {}
+        self.n_bytes = 0  # sent so far
         self.on_the_way: list[Future[None]] = []
 
     def close(self) -> None:
-        del _boxes[self.fit, self.worker.address]
+        close_box(self.fit, self.worker)
 
-    def send(self, address: str, label: tuple[int, ...], content: Any) -> None:
+    def send(self, address: str, label: tuple[int, ...], value: Any) -> None:
+        content = pickle.dumps(value)  # at once, since the caller may change it; Dask's own way is also slower
+        self.n_bytes += len(content)
+
         async def deliver() -> None:
             peer = self.worker.rpc(address)
-            await peer.ensemblekit_letter(fit=self.fit, to=address, label=label, content=to_serialize(content))
+            await peer.ensemblekit_letter(fit=self.fit, to=address, label=label, content=content)
 
         self.on_the_way.append(asyncio.run_coroutine_threadsafe(deliver(), self.worker.loop.asyncio_loop))
 
@@ -49,9 +57,10 @@ class Post:
             self.check()
             with suppress(Empty):
                 self.arrived.update([self.box.get(timeout=SPELL)])
-        return self.arrived.pop(label)
+        return pickle.loads(self.arrived.pop(label))
 
     def check(self) -> None:
+        """Raise if the fit can't go on."""
         task = self.worker.state.tasks.get(self.task)
         if task is None or task.state == "cancelled" or self.worker.status.name in ("closing", "closed"):
             raise CancelledError

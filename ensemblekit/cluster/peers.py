@@ -29,12 +29,11 @@ class Team(Peers):
 
     Attributes:
         n_merges: How often the workers have met.
-        n_bytes: How much this one has sent.
     """
 
     def __init__(self, post: Post, seat: Seat) -> None:
         self.post, self.seat, self.size = post, seat, len(seat.addresses)
-        self.n_merges = self.n_bytes = self.checksum = 0
+        self.n_merges = self.checksum = 0
 
     def merge(self, value: Value, combine: Callable[[Value, Value], Value]) -> Value:
         self.n_merges += 1
@@ -89,7 +88,6 @@ class Team(Peers):
         return (stops - sizes)[own], stops[own], int(stops[-1])
 
     def _send(self, rank: int, value: Any) -> None:
-        self.n_bytes += sum(np.asarray(part).nbytes for part in (value if isinstance(value, tuple) else (value,)))
         self.post.send(self.seat.addresses[rank], (self.n_merges, self.seat.rank), (self.checksum, value))
 
     def _receive(self, rank: int) -> Any:

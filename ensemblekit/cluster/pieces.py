@@ -1,13 +1,14 @@
 """What is kept of a partition once it is read, and how such pieces become the rows of a fit."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
 import numpy as np
 from attrs import evolve, frozen
 
-from ensemblekit.cluster.spread import Absent, Place
+from ensemblekit.cluster.features import Absent
+from ensemblekit.cluster.spread import Place
 from ensemblekit.contracts import Array, Context, Features, Floats, Ints, Sample
 from ensemblekit.contracts.context import SideData
 from ensemblekit.data.binning import Binning
@@ -43,39 +44,33 @@ class Piece(NamedTuple):
         )
 
     def take(self, rows: Ints) -> "Piece":
-        return Piece._make(
-            [
-                *(None if own is None else own[rows] for own in self[:5]),
-                {name: own[rows] for name, own in self.side.items()},
-                [own.take(rows, axis=1) for own in self.codes],
-                None if self.frame is None else nw.from_native(self.frame, eager_only=True)[rows].to_native(),
-            ]
+        return self._replace(
+            **{name: own[rows] for name, own in self._arrays().items()},
+            side={name: own[rows] for name, own in self.side.items()},
+            codes=[own.take(rows, axis=1) for own in self.codes],
+            frame=None if self.frame is None else nw.from_native(self.frame, eager_only=True)[rows].to_native(),
         )
 
-    @classmethod
-    def joined(cls, *pieces: "Piece") -> "Piece":
-        *arrays, sides, codes, frames = zip(*pieces, strict=True)
-        return cls._make(
-            [
-                *(None if own[0] is None else np.concatenate(own) for own in arrays),
-                {name: np.concatenate([side[name] for side in sides]) for name in sides[0]},
-                [np.concatenate(own, axis=1) for own in zip(*codes, strict=True)],
-                None if frames[0] is None else nw.concat(map(nw.from_native, frames)).to_native(),
-            ]
+    @staticmethod
+    def joined(*pieces: "Piece") -> "Piece":
+        first, frames = pieces[0], (nw.from_native(piece.frame) for piece in pieces)
+        arrays: Any = {name: np.concatenate([getattr(piece, name) for piece in pieces]) for name in first._arrays()}
+        return first._replace(
+            **arrays,
+            side={name: np.concatenate([piece.side[name] for piece in pieces]) for name in first.side},
+            codes=[np.concatenate(own, axis=1) for own in zip(*(piece.codes for piece in pieces), strict=True)],
+            frame=None if first.frame is None else nw.concat(frames).to_native(),
         )
 
-    @property
     def row_bytes(self) -> float:
         """About; a frame is taken to be the size of its values."""
-        arrays = [*self[:5], *self.side.values(), *self.codes, None if self.frame is None else self.values]
-        return float(sum(own.nbytes for own in arrays if own is not None) / len(self.target))
+        n_bytes = sum(own.nbytes for own in (*self._arrays().values(), *self.side.values(), *self.codes))
+        frame_bytes = 0 if self.frame is None or self.values is None else self.values.nbytes
+        return float((n_bytes + frame_bytes) / len(self.target))
 
-
-class Shard(Features):
-    """One worker's part of the training rows."""
-
-    total_rows: int = 0
-    effective_rows: float = 0.0
+    def _arrays(self) -> dict[str, Any]:
+        """The fields that are one array, with an entry for each row."""
+        return {name: own for name, own in self._asdict().items() if isinstance(own, np.ndarray)}
 
 
 @frozen(eq=False)
@@ -94,8 +89,8 @@ class Layout:
     allowed_columns: Ints | None
     binnings: dict[Any, Binning]
 
-    def rowset(self, piece: Piece, kind: type[Features] = Features, **changes: Any) -> Rowset:
-        """`changes` are to the context."""
+    def rowset(self, piece: Piece, kind: Callable[..., Features] = Features, **changes: Any) -> Rowset:
+        """The piece as the rows of a fit. `kind` makes its features, and `changes` are to the context."""
 
         def frame(numbers: Ints, columns: Ints | None) -> Any:
             whole = nw.from_native(piece.frame, eager_only=True)

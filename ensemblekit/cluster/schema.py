@@ -10,8 +10,12 @@ from ensemblekit.contracts import DataError
 from ensemblekit.data.columns import Census
 
 
-def merged_census(name: Any, parts: Sequence[Census]) -> Census:
-    """The census of a column's rows in all the partitions."""
+def merged_censuses(names: Sequence[Any], tables: Sequence[Sequence[Census]]) -> list[Census]:
+    """Each column's census, from those of several partitions."""
+    return [_merged(name, parts) for name, parts in zip(names, zip(*tables, strict=True), strict=True)]
+
+
+def _merged(name: Any, parts: Sequence[Census]) -> Census:
     parts = [part for part in parts if part.kind != "empty"] or parts[:1]
     if len(kinds := sorted({part.kind for part in parts})) > 1:
         raise DataError(

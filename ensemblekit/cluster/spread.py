@@ -1,14 +1,14 @@
 """The client's view of rows that lie on the workers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from dask import delayed
 
-from ensemblekit.cluster.watching import results
-from ensemblekit.contracts import DataError, Features, Ints, Workers
+from ensemblekit.cluster.watching import stream
+from ensemblekit.contracts import DataError, Ints
 from ensemblekit.contracts.features import Block
 from ensemblekit.orchestration.run import Rowset
 
@@ -47,6 +47,10 @@ class Place(NamedTuple):
     n_rows: int
     is_weighted: bool  # whether any partition is
 
+    def block_of(self, rows: Rowset) -> Block:
+        sample = rows.sample
+        return Block(self.first, sample.features.values, sample.row_weight if self.is_weighted else None, sample.target)
+
 
 class Spread:
     """Partitions, each of which `read` turns into rows. Those without a row of any weight are left out."""
@@ -56,10 +60,11 @@ class Spread:
     ) -> None:
         self.client, self.read, self.places = client, read, {}
         self.n_given = self.n_rows = 0
-        self.weight, self.is_weighted = sum(own.weight for own in counts), any(own.is_weighted for own in counts)
+        self.weight = sum(own.weight for own in counts)
+        is_weighted = any(own.is_weighted for own in counts)
         for number, own in enumerate(counts):
             if own.n_rows:
-                self.places[number] = Place(self.n_rows, self.n_given, own.n_rows, self.is_weighted)
+                self.places[number] = Place(self.n_rows, self.n_given, own.n_rows, is_weighted)
             self.n_given, self.n_rows = self.n_given + own.n_given, self.n_rows + own.n_rows
         self.partitions = {number: partitions[number] for number in self.places}
         self.sizes: Ints = np.array([place.n_rows for place in self.places.values()])
@@ -68,8 +73,8 @@ class Spread:
         chosen = dict(list(self.partitions.items())[: 1 if only_first else None])
         return submit_each(self.client, chosen, partial(_on_rows, self.read, self.places, work))
 
-    def map(self, work: Callable[[Rowset, Place], Value], only_first: bool = False) -> list[Value]:
-        return results(self.client, self.submit(work, only_first))
+    def map(self, work: Callable[[Rowset, Place], Value], only_first: bool = False) -> Iterator[Value]:
+        return stream(self.client, self.submit(work, only_first))
 
 
 def _on_rows(
@@ -79,45 +84,3 @@ def _on_rows(
     if len(rows.sample.target) != place.n_rows:
         raise DataError("It has other rows each time that Dask computes it. Call persist() on the data first.")
     return work(rows, place)
-
-
-class SpreadFeatures(Features):
-    """Training rows of which the client sees only what `map_blocks` brings back, which is enough to learn bins."""
-
-    is_sparse = False
-
-    def __init__(self, rows: Spread, like: Features, n_classes: int) -> None:
-        super().__init__(Absent((rows.n_rows, like.n_columns)), like.n_levels, like.names, is_time=like.is_time)
-        self.rows, self.guide = rows, (np.empty(0), n_classes)
-
-    def as_block(self) -> Block:
-        return Block.joined(self.map_blocks(lambda block: block, Workers()))
-
-    def map_blocks(self, work: Callable[[Block], Value], workers: Workers) -> list[Value]:
-        return self.rows.map(partial(_on_block, work))
-
-    def kept(self) -> dict[Any, Any]:
-        """What learners have derived from these rows."""
-        return {key: value for key, value in self._store.items() if key != "values"}
-
-
-def _on_block(work: Callable[[Block], Value], rows: Rowset, place: Place) -> Value:
-    sample = rows.sample
-    return work(
-        Block(place.first, sample.features.values, sample.row_weight if place.is_weighted else None, sample.target)
-    )
-
-
-class Absent:
-    """In place of values that are not at hand."""
-
-    def __init__(self, shape: tuple[int, int]) -> None:
-        self.shape = shape
-
-    def __len__(self) -> int:
-        return self.shape[0]
-
-    def __array__(self, *_: Any, **__: Any) -> Any:
-        raise DataError("A part of this recipe reads the values of X, but a cluster keeps only their bins for trees.")
-
-    __getitem__ = __array__

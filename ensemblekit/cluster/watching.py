@@ -1,12 +1,13 @@
 """Waiting for the cluster without ever waiting in vain."""
 
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from concurrent.futures import wait as wait_for_threads
 from typing import Any
 
 from ensemblekit.contracts import ClusterError
+from ensemblekit.contracts.workers import blocks
 
 try:
     from distributed import KilledWorker, get_client, wait
@@ -18,6 +19,7 @@ except ImportError as error:
 PATIENCE = 60.0  # seconds without a worker that can go on
 SPELL = 0.25  # seconds that one wait may last
 INTERVAL = 2.0  # seconds between two looks at the workers, which cost the scheduler time
+MOST_AT_ONCE, LEAST_FETCHES = 32, 8  # results pass through the scheduler, in several copies
 
 
 class WorkerLost(ClusterError):
@@ -49,6 +51,13 @@ def results(
 ) -> list[Any]:
     """Their values. They can't finish without every worker of `team`. `meanwhile` is called again and again."""
     return list(_watched(client, futures, client.gather, team, meanwhile))
+
+
+def stream(client: Any, futures: Sequence[Any]) -> Iterator[Any]:
+    """Their values in order, fetched a few at a time, so that the client needn't hold them all."""
+    finish(client, futures)
+    for some in blocks(len(futures), min(MOST_AT_ONCE, -(-len(futures) // LEAST_FETCHES))):
+        yield from results(client, futures[some])
 
 
 def _watched(

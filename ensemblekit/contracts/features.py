@@ -1,6 +1,6 @@
 """The checked columns that learners and members read."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from threading import RLock
 from typing import Any, NamedTuple, TypeVar
 
@@ -135,7 +135,7 @@ class Features:
         """All the rows, with the target of `guide`."""
         return Block(0, self.values, self.weight, None if self.guide is None else self.guide[0])
 
-    def map_blocks(self, work: Callable[[Block], Value], workers: Workers) -> list[Value]:
+    def map_blocks(self, work: Callable[[Block], Value], workers: Workers) -> Iterable[Value]:
         """What `work` makes of each block of the rows, in order. It runs where the rows are, which may be elsewhere."""
         whole, parts = self.as_block(), blocks(len(self), -(-len(self) // workers.n_threads))
         return workers.map(lambda rows: work(whole.take(rows)._replace(first=rows.start)), parts)

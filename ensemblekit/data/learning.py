@@ -55,18 +55,24 @@ def _thinned(
     features: Features, n_classes: int, thinning: Thinning, max_bins: int, workers: Workers
 ) -> tuple[list[Floats], list[Floats]]:
     """The edges and the levels' counts, from two passes over the rows."""
-    sample = Block.joined(features.map_blocks(thinning.sample, workers))
+    parts = list(features.map_blocks(partial(_sample, thinning), workers))
+    sample = Block.joined([part._replace(values=np.empty(0)) for part in parts])
+
+    def sampled(column: int) -> Array:
+        return np.concatenate([part.values[:, column] for part in parts])
+
     ordered, signal = np.flatnonzero(features.n_levels == 0).tolist(), Signal.learn(sample, n_classes)
-    sampled = dict(zip(ordered, workers.map(lambda column: sample.values[:, column].copy(), ordered), strict=True))
-    usual, sample = Usual.anything(features.n_columns, max_bins), sample._replace(values=sample.values[:, :0].copy())
-    workers.map(lambda column: usual.learn(column, sampled[column], thinning.tail), ordered)
-    found, counts = zip(*features.map_blocks(partial(_survey, usual, features.n_levels), workers), strict=True)
-    tails, unseen = Block.joined([own.tails for own in found]), np.concatenate([own.unseen for own in found])
-    columns = np.concatenate([own.columns for own in found])
-    by_column = np.split(np.argsort(columns, kind="stable"), np.cumsum(np.bincount(columns, None, features.n_columns)))
+    usual = Usual.anything(features.n_columns, max_bins)
+    workers.map(lambda column: usual.learn(column, sampled(column), thinning.tail), ordered)
+    found, counts = [], [np.zeros(size) for size in features.n_levels if size]
+    for exceptions, own_counts in features.map_blocks(partial(_survey, usual, features.n_levels), workers):
+        found.append(exceptions)
+        counts = list(map(np.add, counts, own_counts))
+    unseen = np.concatenate([own.unseen for own in found])
 
     def cut_one(column: int) -> Floats:
-        tail, values, (low, high) = tails.take(by_column[column]), sampled[column], usual.bounds[column]
+        tail = Block.joined([own.tails_of(column) for own in found])
+        values, (low, high) = sampled(column), usual.bounds[column]
         if size := usual.n_known[column]:
             distinct = np.unique(np.r_[usual.known[column, :size], tail.values, unseen[unseen[:, 0] == column, 1]])
             if len(distinct) <= max_bins:
@@ -76,7 +82,12 @@ def _thinned(
         entries = Entries.of(rows.values[None], rows.weight, signal.of(rows))
         return cut(entries._replace(bounds=usual.bounds[[column]], stride=thinning.stride), max_bins)[0]
 
-    return workers.map(cut_one, ordered), [np.sum(own, axis=0) for own in zip(*counts, strict=True)]
+    return workers.map(cut_one, ordered), counts
+
+
+def _sample(thinning: Thinning, block: Block) -> Block:
+    sample = thinning.sample(block)
+    return sample._replace(values=np.asfortranarray(sample.values))  # it is read a column at a time
 
 
 def _survey(usual: Usual, n_levels: Ints, block: Block) -> tuple[Exceptions, list[Floats]]:

@@ -92,16 +92,21 @@ class Usual(NamedTuple):
         in_tail = (values < low) | (values > high)
         unseen = np.unique(np.column_stack([columns[~in_tail], values[~in_tail]]), axis=0)
         rank = np.arange(len(unseen)) - np.searchsorted(unseen[:, 0], unseen[:, 0])
-        tails = block._replace(values=block.values[:, :0]).take(rows[in_tail])._replace(values=values[in_tail])
-        return Exceptions(tails, columns[in_tail], unseen[rank < self.known.shape[1]])
+        order = np.flatnonzero(in_tail)[np.argsort(columns[in_tail], kind="stable")]
+        tails = block._replace(values=block.values[:, :0]).take(rows[order])._replace(values=values[order])
+        starts = np.searchsorted(columns[order], np.arange(n_columns + 1))
+        return Exceptions(tails, starts, unseen[rank < self.known.shape[1]])
 
 
 class Exceptions(NamedTuple):
     """The values of some rows that the sample doesn't stand for."""
 
-    tails: Block  # one entry for each value in a far tail, in the order of each column's rows
-    columns: Ints  # of those entries
+    tails: Block  # one entry for each value in a far tail, by column and then by row
+    starts: Ints  # (columns + 1,): where each column's entries begin
     unseen: Floats  # (values, 2): the column and the value; enough of them to tell that a column has many
+
+    def tails_of(self, column: int) -> Block:
+        return self.tails.take(slice(self.starts[column], self.starts[column + 1]))
 
 
 @kernel

@@ -94,9 +94,9 @@ class Sharing:
         return self.nodes.info["depth"][node] + 1 < self.rules.max_depth
 
     def _likely_next(self, n_waiting: int, n_splits_left: int) -> list[int]:
-        """Leaves that are yet to be made will take some of the remaining splits, so half are kept for those."""
+        """Leaves that are yet to be made will take some of the remaining splits, so most are kept for those."""
         waiting = self.ledger.frontier[:n_waiting]
-        waiting = waiting[np.lexsort((waiting, -self.nodes.info["gain"][waiting]))][: n_splits_left // 2]
+        waiting = waiting[np.lexsort((waiting, -self.nodes.info["gain"][waiting]))][: (n_splits_left + 3) // 4]
         return [node for node in waiting[self._has_grandchildren(waiting)].tolist() if node not in self.divided]
 
     def _divide(self, parent: int, left: int, is_searched: bool) -> Division:

@@ -3,6 +3,7 @@
 from contextlib import contextmanager
 from itertools import pairwise
 
+import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
@@ -13,12 +14,17 @@ from sklearn.base import clone
 
 from tests.helpers import outputs
 
+#: On a starved machine, Dask would otherwise take a worker that is slow to answer for dead, and close it.
+PATIENT = {"distributed.comm.timeouts.tcp": "600s", "distributed.scheduler.worker-ttl": None}
+
 
 @contextmanager
 def local_client(n_workers, **options):
     options = {"threads_per_worker": 1, "memory_limit": "4GiB", "silence_logs": 50} | options
+    options["env"] = {"PYTHONFAULTHANDLER": "1"}  # a worker that crashes says where
     options["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}  # or its status page would take port 8787
     with (
+        dask.config.set(PATIENT),
         LocalCluster(n_workers=n_workers, host="127.0.0.1", dashboard_address=None, **options) as cluster,
         Client(cluster, timeout=120) as client,
     ):

@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 import ensemblekit as ek
-from ensemblekit.cluster import parallel
+from ensemblekit.cluster import supply
 from tests.cluster.helpers import cut, fit_both, table
 
 X, SIGNAL = table(2000)
@@ -50,7 +50,7 @@ def test_a_callback_stops_the_members(client):
 
 
 def test_rows_that_do_not_fit_are_sampled_from_all_partitions(client, monkeypatch):
-    monkeypatch.setattr(parallel, "MEMORY_SHARE", 5e-5)
+    monkeypatch.setattr(supply, "MEMORY_SHARE", 5e-5)
     order = np.argsort(SIGNAL.to_numpy())  # so that one partition alone would teach nothing
     rows, y = cut(X.iloc[order], [500] * 4), cut(SIGNAL.iloc[order], [500] * 4)
     with pytest.warns(UserWarning, match=r"fitted to 30\.\d% of them"):
