@@ -102,10 +102,13 @@ class Linear(Member):
 def _logistic(sample: Sample) -> Linear:
     X, y = sample.features.values[sample.rows], sample.target[sample.rows]
     present = np.unique(y)
-    coefficients, intercepts = np.zeros((X.shape[1], sample.n_classes)), np.full(sample.n_classes, IMPOSSIBLE)
+    coefficients = np.zeros((X.shape[1], sample.n_classes))
+    intercepts = np.full(sample.n_classes, IMPOSSIBLE)
     intercepts[present] = 0
     if len(present) > 1:
-        model = sklearn.linear_model.LogisticRegression(max_iter=1000).fit(X, y, _weights(sample))
+        weight = _weights(sample)
+        tolerance = 1e-4 * min(1.0, np.median(weight) / weight.mean())  # or a few heavy rows end the search alone
+        model = sklearn.linear_model.LogisticRegression(tol=tolerance, max_iter=1000).fit(X, y, weight)
         scored = present[-len(model.coef_) :]  # of two classes, only the second has a score
         coefficients[:, scored], intercepts[scored] = model.coef_.T, model.intercept_
     return Linear(coefficients, intercepts, True)
@@ -113,7 +116,9 @@ def _logistic(sample: Sample) -> Linear:
 
 def _ridge(sample: Sample) -> Linear:
     """Each column is scaled by the spread of the target that it estimates, so the penalty doesn't depend on units."""
-    X, y, weight = sample.features.values[sample.rows], sample.response[sample.rows], _weights(sample)
+    X = sample.features.values[sample.rows]
+    y = sample.response[sample.rows]
+    weight = _weights(sample)
     spreads = np.sqrt(np.average((y - np.average(y, axis=0, weights=weight)) ** 2, axis=0, weights=weight))
     scales = np.resize(np.where(spreads > 0, spreads, 1), X.shape[1])
     model = sklearn.linear_model.Ridge().fit(X / scales, y, weight)

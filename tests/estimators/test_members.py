@@ -85,3 +85,11 @@ def test_members_stop_on_the_validation_rows_as_they_do_alone(amounts, seed):
     for outer in (vote, ek.VotingRegressor([("inner", vote)]), ek.StackingRegressor([("a", member)])):
         outer.fit(X, y, X_val=X_val, y_val=y_val)
         assert_allclose(outer.members_[0].predict(ek.Features(X))[:, 0], alone.predict(X))
+
+
+
+def test_one_heavy_row_leaves_a_stack_fitted_to_the_others(rng):
+    X, weight = rng.normal(size=(600, 3)), np.ones(600)
+    X[0, 0], weight[0] = 2, 1e9
+    model = ek.StackingClassifier([("forest", ek.RandomForestClassifier(20))], random_state=0)
+    assert model.fit(X, X[:, 0] > 0, weight).score(X, X[:, 0] > 0) > 0.95
