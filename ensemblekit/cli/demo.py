@@ -1,3 +1,5 @@
+"""The command `demo`."""
+
 from time import perf_counter
 from typing import Any
 

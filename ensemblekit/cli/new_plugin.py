@@ -1,3 +1,5 @@
+"""The command `new-plugin`."""
+
 import keyword
 import os
 import re

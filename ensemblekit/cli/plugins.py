@@ -1,3 +1,5 @@
+"""The command `plugins`."""
+
 import inspect
 import json
 import sys

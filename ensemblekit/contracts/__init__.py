@@ -12,6 +12,7 @@ from ensemblekit.contracts.link import Link
 from ensemblekit.contracts.loss import JointLoss, Loss, label_codes, true_class_score
 from ensemblekit.contracts.member import LeafMember, Member, top_class
 from ensemblekit.contracts.part import Part, part_field
+from ensemblekit.contracts.peers import Peers
 from ensemblekit.contracts.sample import Bag, Sample
 from ensemblekit.contracts.sampler import Sampler
 from ensemblekit.contracts.step import Move, Round, Step
@@ -44,6 +45,7 @@ __all__ = [
     "NotTreesError",
     "Part",
     "Partition",
+    "Peers",
     "PluginError",
     "RecipeError",
     "Reductions",

@@ -21,7 +21,8 @@ def descend(slope: Callable[[Floats], Floats], size: int, limit: float, scale: f
         widen = falling & (np.abs(far) < limit)
         if not widen.any():
             break
-        near, far = np.where(widen, far, near), np.where(widen, np.clip(4 * far, -limit, limit), far)
+        near = np.where(widen, far, near)
+        far = np.where(widen, np.clip(4 * far, -limit, limit), far)
     bracketed = np.flatnonzero(~falling & (downhill != 0))
 
     def slope_of(points: Floats, which: Ints) -> Floats:

@@ -34,7 +34,8 @@ class Census(NamedTuple):
         if isinstance(raw, Numbers) and not is_declared:
             _refuse_merged_integers(name, raw)
             return cls(raw.unit)
-        numbers, raw = raw if isinstance(raw, Numbers) else as_numbers(raw), as_levels(raw)
+        numbers = raw if isinstance(raw, Numbers) else as_numbers(raw)
+        raw = as_levels(raw)
         kind = "ordered categories" if raw.is_ordered else "categories"
         return cls(
             kind, raw.levels, raw.counts(), is_declared or raw.is_declared, numbers.unit if numbers else "numbers"
@@ -130,7 +131,8 @@ class Column:
                 for level, found in zip(raw.levels, numbers, strict=True)
             ]
         if refuse_unknown and None in numbers and not self.is_open_ended:
-            counts, is_unseen = raw.counts(), np.array([found is None for found in numbers])
+            counts = raw.counts()
+            is_unseen = np.array([found is None for found in numbers])
             if counts.sum() >= LARGE_BATCH and counts[is_unseen].sum() > counts.sum() / 2:
                 examples = [raw.levels[index] for index in np.argsort(-counts * is_unseen)[: min(3, is_unseen.sum())]]
                 raise DataError(

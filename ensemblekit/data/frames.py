@@ -65,7 +65,8 @@ def _text_levels(series: "nw.Series[Any]") -> Levels:
     is_ordered = is_declared and nw.is_ordered_categorical(series)
     if series.implementation.is_pyarrow():  # narwhals would turn a dictionary's numbers into text
         encoded = series.to_native().dictionary_encode().unify_dictionaries().combine_chunks()
-        codes, levels = encoded.indices.cast("int64").fill_null(-1).to_numpy(), _arrow_values(encoded.dictionary)
+        codes = encoded.indices.cast("int64").fill_null(-1).to_numpy()
+        levels = _arrow_values(encoded.dictionary)
     elif series.implementation.is_polars():
         codes, levels = _polars_levels(series, is_ordered)
     else:
@@ -89,7 +90,8 @@ def _arrow_values(array: Any) -> list[Any]:
 def _polars_levels(series: "nw.Series[Any]", is_ordered: bool) -> tuple[Ints, list[Any]]:
     """From the numbers that polars keeps for categories. Those of an unordered type may have gaps."""
     if series.dtype == nw.String:
-        series, is_ordered = series.cast(nw.Enum(series.unique().drop_nulls().to_list())), True
+        series = series.cast(nw.Enum(series.unique().drop_nulls().to_list()))
+        is_ordered = True
     numbers = nw.from_native(series.to_native().to_physical(), series_only=True).cast(nw.Int64).fill_null(-1).to_numpy()
     if is_ordered:
         return numbers, list(cast(nw.Enum, series.dtype).categories)

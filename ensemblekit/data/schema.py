@@ -51,9 +51,11 @@ class Schema:
     ) -> tuple["Schema", Features]:
         """The schema and the features of the training data. Only `rows` count, if they are given."""
         _check_size(source)
-        declared, kept = declared_columns(categorical, source), slice(None) if rows is None else rows
+        declared = declared_columns(categorical, source)
+        kept = slice(None) if rows is None else rows
         if _is_plain_matrix(source, declared):
-            columns, values = [Column(source.name(index)) for index in range(source.n_columns)], source.matrix
+            columns = [Column(source.name(index)) for index in range(source.n_columns)]
+            values = source.matrix
         elif issparse(source.matrix):
             raise DataError("A sparse matrix can't have categorical_features. Pass a dataframe, or one-hot columns.")
         else:
@@ -71,7 +73,8 @@ class Schema:
 
     @classmethod
     def of(cls, columns: list[Column], source: Source, offset: Any) -> "Schema":
-        frame, position = source.frame(""), None if offset is None else position_of(offset, source, "offset")
+        frame = source.frame("")
+        position = None if offset is None else position_of(offset, source, "offset")
         for_records = "pandas" if source.names and find_spec("pandas") else ""
         backend = for_records if frame is None else frame.implementation.value
         return cls(tuple(columns), source.names is not None, position, backend)
@@ -199,7 +202,8 @@ def _for_each_column(work: Callable[[int], Result], values: Floats, workers: Wor
 def take_census(source: Source, categorical: Any, rows: Ints | None) -> list[Census]:
     """What `Schema.learn` would make its columns from."""
     _check_size(source)
-    declared, kept = declared_columns(categorical, source), slice(None) if rows is None else rows
+    declared = declared_columns(categorical, source)
+    kept = slice(None) if rows is None else rows
     if _is_plain_matrix(source, declared):
         return [Census("numbers")] * source.n_columns
     return [

@@ -43,7 +43,8 @@ def out_of_bag_curve(
     training: dict[str, Sample] = {}
 
     def note(round: int, sample: Sample) -> None:
-        held_out[round], training["sample"] = sample.held_out.astype(np.int32), sample
+        held_out[round] = sample.held_out.astype(np.int32)
+        training["sample"] = sample
 
     model = watched_fit(estimator, note, X, y, sample_weight=sample_weight, **fit_arguments)
     if not isinstance(model.recipe_, Parallel) or not any(map(len, held_out.values())):
@@ -56,7 +57,8 @@ def out_of_bag_curve(
     is_trained = np.isin(np.arange(len(y)), features.row_numbers)  # a class weight of 0 also removes rows
     weight = is_trained * np.asarray(1 if sample_weight is None else sample_weight, float)
     truth = Truth.read(y, weight, len(weight), getattr(model, "classes_", None))
-    tally, curve = HeldOutTally(ensemble, training["sample"]), np.full(len(ensemble.members), np.nan)
+    tally = HeldOutTally(ensemble, training["sample"])
+    curve = np.full(len(ensemble.members), np.nan)
     for index, member in enumerate(ensemble.members):
         tally.add(held_out[index], tally.outputs_of(member, held_out[index]), ensemble.weights[index])
         predictions = tally.predictions()

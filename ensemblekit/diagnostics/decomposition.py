@@ -105,7 +105,8 @@ def bias_variance(
 
 def _squared(residuals: Floats, truth: Truth) -> BiasVariance:
     """The mean of a few fits varies too. `ddof=1` moves that share from the bias to the variance, where it belongs."""
-    loss, variance = truth.mean(np.mean(residuals**2, axis=0)), truth.mean(residuals.var(axis=0, ddof=1))
+    loss = truth.mean(np.mean(residuals**2, axis=0))
+    variance = truth.mean(residuals.var(axis=0, ddof=1))
     return BiasVariance(loss, loss - variance, variance, variance)
 
 

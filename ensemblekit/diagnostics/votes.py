@@ -137,7 +137,8 @@ def _influence(model: Any) -> Floats:
 
 
 def _vote_shares(votes: Ints, influence: Floats, n_classes: int) -> Floats:
-    shares, rows = np.zeros((votes.shape[1], n_classes)), np.arange(votes.shape[1])
+    shares = np.zeros((votes.shape[1], n_classes))
+    rows = np.arange(votes.shape[1])
     for own, weight in zip(votes, influence, strict=True):
         shares[rows, own] += weight
     return shares

@@ -102,7 +102,8 @@ def training_error_bound(model: Any) -> Floats | None:
         return None
     if model.n_classes_ != 2 or ensemble.restart or ensemble.start.any() or ensemble.has_offset:
         return None
-    errors, weights = history["error"][: model.n_estimators_], np.minimum(ensemble.weights, 700)
+    errors = history["error"][: model.n_estimators_]
+    weights = np.minimum(ensemble.weights, 700)
     logs = np.cumsum(np.log((1 - errors) * np.exp(-weights) + errors * np.exp(weights)))
     bound: Floats = np.exp(np.minimum(logs, 700))
     return bound

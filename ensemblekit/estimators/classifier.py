@@ -125,9 +125,11 @@ class BaseClassifier(ClassifierMixin, BaseEnsemble):
         if not self.oob_score:
             return {}
         assert outcome.judged is not None and outcome.predictions is not None
-        (predictions, is_seen), classes = out_of_bag(outcome, target.given), target.attributes["classes_"]
+        predictions, is_seen = out_of_bag(outcome, target.given)
+        classes = target.attributes["classes_"]
         metric = self.oob_score if callable(self.oob_score) else sklearn.metrics.accuracy_score
-        y, predicted = classes[target.values[is_seen]], classes[outcome.predictions[is_seen].argmax(axis=1)]
+        y = classes[target.values[is_seen]]
+        predicted = classes[outcome.predictions[is_seen].argmax(axis=1)]
         weight = outcome.judged.row_weight[is_seen]
         if "class_weight_" in target.attributes:  # they steer the fit, and are no part of the score
             weight = weight / target.attributes["class_weight_"][target.values[is_seen]]

@@ -98,7 +98,9 @@ class FittedEnsemble(Common, NestedParameters):
         if self.schema_.is_plain_row(X) and (score_row := ensemble.score_row):
             return ensemble.link(score_row(X)) if linked else score_row(X)
         link = ensemble.link if linked else None
-        source, name, refuse_unknown = read_table(X), type(self).__name__, self.on_unknown == "error"
+        source = read_table(X)
+        name = type(self).__name__
+        refuse_unknown = self.on_unknown == "error"
         if source.n_rows < ROWS_FOR_THREADS:
             return ensemble.scores(self.schema_.read(source, name, refuse_unknown), ALONE, link)
         with Workers(thread_count(self.n_jobs)) as workers:

@@ -33,7 +33,8 @@ class InspectedEnsemble(ReadingEnsemble):
         >>> AdaBoostClassifier().fit([[5, 1], [5, 2], [5, 8], [5, 9]], [0, 0, 1, 1]).feature_importances_
         array([0., 1.])
         """
-        ensemble, advice = self._fitted().ensemble_, "Use sklearn.inspection.permutation_importance."
+        ensemble = self._fitted().ensemble_
+        advice = "Use sklearn.inspection.permutation_importance."
         with refusing("This model has no feature_importances_", advice, AttributeError):
             formula = ensemble.formula()
         fits_residuals = ensemble.is_sum and getattr(self.recipe_, "output", None) == "value"

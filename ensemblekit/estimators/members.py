@@ -33,7 +33,8 @@ def learner_or_tree(estimator: Any, default: Cart, min_weight_fraction_leaf: flo
 
 def as_seeded_learner(estimator: Any, facts: Facts) -> Any:
     """Likewise, but drawing as the estimator would on its own."""
-    learner, seed = as_learner(estimator, facts), getattr(estimator, "random_state", None)
+    learner = as_learner(estimator, facts)
+    seed = getattr(estimator, "random_state", None)
     if learner is estimator or seed is None:
         return learner
     return Seeded(learner, int(seed)) if isinstance(seed, Integral) else estimator

@@ -18,7 +18,9 @@ def held_out_rows(model: Any, data: Rowset) -> list[tuple[Member, Array]]:
 
     A model keeps nothing of its rows, so this draws the bags again.
     """
-    recipe, (digest, n_stale), n_rows = model.recipe_, model.rows_seen_, len(data.sample.target)
+    recipe = model.recipe_
+    digest, n_stale = model.rows_seen_
+    n_rows = len(data.sample.target)
     if not (isinstance(recipe, Parallel) and recipe.sampler):
         raise RecipeError(f"Only forests and bagging that draw rows, as by bootstrap=True, leave any out. {ELSEWHERE}")
     if "learner" in model.ensemble_.history:

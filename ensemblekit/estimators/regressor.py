@@ -58,7 +58,8 @@ class BaseRegressor(RegressorMixin, BaseEnsemble):
                 "predict_interval needs one prediction per target, and rows that the model was not fitted to. Pass "
                 "X_val and y_val to fit, set early_stopping=True or oob_score=True, or call calibrate(X, y)."
             )
-        centre, margins = self._scores(X, linked=True), calibration.margins(coverage)
+        centre = self._scores(X, linked=True)
+        margins = calibration.margins(coverage)
         bounds = np.stack([centre - margins, centre + margins], axis=-1)
         return _flat(np.maximum(bounds, 0) if self.ensemble_.link.function == "exp" else bounds)
 
@@ -80,7 +81,9 @@ class BaseRegressor(RegressorMixin, BaseEnsemble):
 
         Each tree contributes one training target from the row's leaf.
         """
-        features, levels, ensemble = self._features(X), np.asarray(quantiles, float), self.ensemble_
+        features = self._features(X)
+        levels = np.asarray(quantiles, float)
+        ensemble = self.ensemble_
         if not ensemble.averages or not all(member.can_draw for member in ensemble.members):
             raise RecipeError("predict_quantiles needs a forest or bagged trees. In boosting, use loss='quantile'.")
         if levels.ndim > 1 or not np.all((levels >= 0) & (levels <= 1)):
@@ -135,10 +138,8 @@ class BaseRegressor(RegressorMixin, BaseEnsemble):
         if self.oob_score:
             assert outcome.judged is not None and outcome.predictions is not None
             everywhere, is_seen = out_of_bag(outcome, target.given)
-            metric, weight = (
-                self.oob_score if callable(self.oob_score) else sklearn.metrics.r2_score,
-                outcome.judged.row_weight[is_seen],
-            )
+            metric = self.oob_score if callable(self.oob_score) else sklearn.metrics.r2_score
+            weight = outcome.judged.row_weight[is_seen]
             fitted["oob_prediction_"] = _flat(everywhere)
             fitted["oob_score_"] = weighted_metric(
                 metric, target.values[is_seen], _flat(outcome.predictions[is_seen]), weight

@@ -29,7 +29,8 @@ def top_class(graph: Graph, shares: str) -> str:
 
 
 def _scores(graph: Graph, matrix: Matrix, formula: Formula) -> str:
-    n_scores, is_quantile = len(formula.constant), formula.quantile is not None
+    n_scores = len(formula.constant)
+    is_quantile = formula.quantile is not None
     total = multiplied_out(evolve(formula, terms=()) if is_quantile else formula).without_lone_leaves()
     parts = [_quantile(graph, matrix, formula)] if is_quantile else []
     parts += tree_sums(graph, matrix, total.trees, n_scores)

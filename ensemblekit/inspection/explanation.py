@@ -51,7 +51,8 @@ def explain(ensemble: Ensemble, schema: Schema, features: Features, outputs: Seq
             f"The SHAP values of {len(features):,} rows would take {8 * len(features) * per_row / 2**30:.1f} GiB. "
             f"Explain at most {MAX_VALUES // per_row:,} rows at a time."
         )
-    values, base = explainer.shapley_values(features, n_threads), np.tile(explainer.expected, (len(features), 1))
+    values = explainer.shapley_values(features, n_threads)
+    base = np.tile(explainer.expected, (len(features), 1))
     if offsets and features.offset is not None:
         base += offsets * features.offset[:, None]
     plotted, shown = plotted_and_shown(features, schema)
@@ -63,7 +64,8 @@ def explain(ensemble: Ensemble, schema: Schema, features: Features, outputs: Seq
         output_names=list(outputs) if len(outputs) > 1 else None,
     )
     if shown is not None:
-        explanation.data, explanation.display_data = _as_table(plotted), _as_table(shown)
+        explanation.data = _as_table(plotted)
+        explanation.display_data = _as_table(shown)
     return explanation
 
 

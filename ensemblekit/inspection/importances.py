@@ -27,7 +27,8 @@ def _gain_by_column(nodes: Nodes, n_columns: int) -> Floats:
     if nodes.is_oblique:  # a split's columns share its gain by the size of their coefficients
         planes = nodes.tree.shape.planes
         sizes = np.abs(planes[:, 2::2])
-        columns, gains = planes[:, 1::2].astype(np.intp), gains[:, None] * sizes / sizes.sum(axis=1, keepdims=True)
+        columns = planes[:, 1::2].astype(np.intp)
+        gains = gains[:, None] * sizes / sizes.sum(axis=1, keepdims=True)
     return np.bincount(columns.ravel(), gains.ravel(), n_columns).astype(float)
 
 

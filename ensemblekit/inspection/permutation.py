@@ -25,7 +25,8 @@ def error_increases(
         some[0][0].outputs(seen, sample.n_outputs)  # bins all rows once, for every subset to cut down
         return np.array(workers.map(lambda pair: _error(pair[0], seen, sample, np.flatnonzero(pair[1])), some))
 
-    before, increases = errors(features, judges), np.zeros((features.n_columns, len(judges)))
+    before = errors(features, judges)
+    increases = np.zeros((features.n_columns, len(judges)))
     is_read = np.column_stack([_columns_read(member, features.n_columns) for member, _ in judges])
     for column in np.flatnonzero(is_read.any(axis=1)):
         readers = np.flatnonzero(is_read[column])
@@ -36,7 +37,8 @@ def error_increases(
 
 def _error(member: Member, features: Features, sample: Sample, rows: Ints) -> float:
     """The share of wrong labels, or the mean squared error."""
-    outputs, target = member.outputs(features.take(rows), sample.n_outputs), sample.target[rows]
+    outputs = member.outputs(features.take(rows), sample.n_outputs)
+    target = sample.target[rows]
     errors = top_class(outputs) != target if sample.n_classes else ((outputs.T - target.T) ** 2).mean(axis=0)
     return float(np.average(errors, weights=sample.row_weight[rows]))
 

@@ -45,7 +45,8 @@ def plotted_and_shown(features: Features, schema: Schema) -> tuple[Array, Array 
         elif column.kind not in PLAIN_KINDS:
             distinct, places = np.unique(own, return_inverse=True)
             times = np.array([_as_time(value, column.kind) for value in distinct.tolist()], object)
-            plotted[:, index], shown[:, index] = times.astype(float)[places], times[places]
+            plotted[:, index] = times.astype(float)[places]
+            shown[:, index] = times[places]
     return plotted, shown
 
 

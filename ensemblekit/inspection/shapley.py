@@ -62,7 +62,8 @@ class Batch(NamedTuple):
             np.cumsum([(0, 0, 0, 0), *sizes], axis=0),
         )
         outputs = slice(None) if output is None else slice(output, output + 1)
-        n_depths, n_points = int(grove.places["depth"].max()) + 1, max(map(len, rules))
+        n_depths = int(grove.places["depth"].max()) + 1
+        n_points = max(map(len, rules))
         return cls(trees[0].shape.binning, columns, outputs, grove, n_depths, n_points, expected)
 
     @property

@@ -45,8 +45,10 @@ def trees_of(formula: Formula, weight: float = 1.0, output: int | None = None) -
 
 def multiplied_out(formula: Formula) -> Sum:
     """The formula's scores before its link. Its own terms must be added, not combined otherwise."""
-    constant, offsets = formula.constant.astype(float), float(formula.has_offset)
-    trees, rest = [] if formula.tree is None else [WeightedTree(formula.tree)], []
+    constant = formula.constant.astype(float)
+    offsets = float(formula.has_offset)
+    trees = [] if formula.tree is None else [WeightedTree(formula.tree)]
+    rest = []
     for term in formula.terms:
         inner, weight, output = term
         part = None if why_not_added(inner) or inner.codes is not None else multiplied_out(inner)

@@ -24,7 +24,9 @@ def conditions(nodes: Nodes, split: int, schema: Schema, max_levels: int = 8) ->
         projection = f"scaled({' '.join(terms)})"
         return f"{projection} <= {threshold:.4g}", f"{projection} > {threshold:.4g}"
     index = nodes.columns[split]
-    name, column, threshold = _name(schema, index), schema.columns[index], float(nodes.thresholds[split])
+    name = _name(schema, index)
+    column = schema.columns[index]
+    threshold = float(nodes.thresholds[split])
     sides: list[str | None]
     if column.levels:
         sides = [_among(name, levels, max_levels) for levels in levels_by_side(nodes, split, column)]

@@ -28,7 +28,8 @@ class Reader:
         if takes_tables:
             return cls(features.n_columns, columns, features.take(slice(0, 1)).frame() is not None)
         kept = slice(None) if columns is None else columns
-        categories, times = np.flatnonzero(features.n_levels[kept]), np.flatnonzero(features.is_time[kept])
+        categories = np.flatnonzero(features.n_levels[kept])
+        times = np.flatnonzero(features.is_time[kept])
         if not len(categories) and not len(times):
             return cls(features.n_columns, columns)
         one_hot = OneHotEncoder(handle_unknown="ignore", max_categories=MAX_ONE_HOT_LEVELS, sparse_output=False)

@@ -67,10 +67,8 @@ class ScikitLearn(Learner):
         y = y[:, 0] if y.ndim == 2 and y.shape[1] == 1 else y
         if fits_labels and y.min() == y.max():  # many classifiers refuse a bag of one class
             estimator, weight = sklearn.dummy.DummyClassifier(), None
-        features, takes_tables = (
-            sample.features.take(rows),
-            reads_tables(estimator) if self.takes_tables is None else self.takes_tables,
-        )
+        features = sample.features.take(rows)
+        takes_tables = reads_tables(estimator) if self.takes_tables is None else self.takes_tables
         reader = Reader.learn(features, sample.allowed_columns, takes_tables)
         per_row = {} if weight is None else {str(weight_parameter): weight}
         if "groups" in context.side and has_fit_parameter(estimator, "groups"):

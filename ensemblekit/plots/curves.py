@@ -117,7 +117,9 @@ def row_weights(
     if marked.dtype != bool or marked.ndim != 1:
         raise DataError("highlight must be True or False for each row.")
     is_used = shares.any(axis=0)
-    weights, marked, rounds = shares[:, is_used] * is_used.sum(), marked[is_used], np.arange(1, n_rounds + 1)
+    weights = shares[:, is_used] * is_used.sum()
+    marked = marked[is_used]
+    rounds = np.arange(1, n_rounds + 1)
     order = np.argsort(weights.mean(axis=0))
     shown = order[np.linspace(0, len(order) - 1, min(MOST_LINES, len(order))).round().astype(int)]
     ax, outline = axes(ax), [withStroke(linewidth=3.2, foreground=ink())]

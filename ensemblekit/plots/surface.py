@@ -41,7 +41,8 @@ def decision_surface(model: Any, X: Any, y: Any = None, *, columns: Any = None, 
     >>> ax = decision_surface(RandomForestClassifier(10).fit(X, y), X, y, columns=[2, 3])
     """
     features, known = ours(model)._features(X), model.schema_.columns
-    pair, classes = _two_positions(columns, features), getattr(model, "classes_", None)
+    pair = _two_positions(columns, features)
+    classes = getattr(model, "classes_", None)
     points = np.column_stack([_column(features, position) for position in pair])
     across, up = (_edges(points[:, side], known[position]) for side, position in enumerate(pair))
     predictions = _predict_cells(model, features, pair, across, up)

@@ -34,7 +34,8 @@ def importances(model: Any, values: Any = None, *, top: int = 15, ax: Axes | Non
     sizes = np.asarray(model.feature_importances_ if values is None else values, float)
     if sizes.shape != (n_columns,):
         raise DataError(f"values must be one number for each of the {n_columns} columns, not shape {sizes.shape}.")
-    names, best = column_names(model.schema_), np.argsort(-sizes, kind="stable")[:top][::-1]
+    names = column_names(model.schema_)
+    best = np.argsort(-sizes, kind="stable")[:top][::-1]
     ax = axes(ax)
     ax.barh(range(len(best)), sizes[best], tick_label=[plain(names[column], 28) for column in best])
     return finish(ax, "share of the gain" if values is None else "importance", "")
@@ -116,7 +117,8 @@ def _output(values: Floats, classes: list[str] | None) -> str:
 def _fills(values: Floats, is_vote: bool) -> Floats:
     """Translucent, so that the text is legible on any background."""
     if is_vote:
-        fills, strength = class_colours(values.shape[1])[values.argmax(axis=1)], np.ptp(values, axis=1)
+        fills = class_colours(values.shape[1])[values.argmax(axis=1)]
+        strength = np.ptp(values, axis=1)
     else:
         strength = values[:, 0] - values[0, 0]
         fills = colors.to_rgba_array(["C0", "C1"])[(strength > 0).astype(int)]

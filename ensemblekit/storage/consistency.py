@@ -26,7 +26,8 @@ from ensemblekit.trees import Tree
 
 def check_model(model: BaseEnsemble) -> None:
     fields = Fields("estimator", vars(model))
-    recipe, ensemble = fields.get("recipe_", Recipe), fields.get("ensemble_", Ensemble)
+    recipe = fields.get("recipe_", Recipe)
+    ensemble = fields.get("ensemble_", Ensemble)
     schema = fields.get("schema_", Schema)
     check_options(model, "on_unknown", "n_jobs")
     if isinstance(model, BaseClassifier):
@@ -34,7 +35,8 @@ def check_model(model: BaseEnsemble) -> None:
         fields.require(classes.ndim == 1 and 2 <= len(classes) <= MAX_CLASSES, "classes_", "a list of labels")
         task = Task(len(classes))
     else:
-        task, calibration = Task(0, fields.count("n_outputs_")), fields.get("calibration_", ErrorQuantiles | None)
+        task = Task(0, fields.count("n_outputs_"))
+        calibration = fields.get("calibration_", ErrorQuantiles | None)
         fields.require(not calibration or calibration.errors.shape[1] == _width(ensemble), "calibration_", "per output")
     # A warm start hands the stored scores to the recipe's loss.
     if isinstance(recipe, Stagewise | Parallel):

@@ -24,7 +24,8 @@ class Decoder:
     """Decodes the values of one file, in the order in which they were written."""
 
     def __init__(self, blocks: Sequence[Array]) -> None:
-        self._blocks, self._unused_rows = blocks, [len(block) for block in blocks]
+        self._blocks = blocks
+        self._unused_rows = [len(block) for block in blocks]
         self._classes = {entry.full_name: entry.provider for entry in registry.entries("member")}
         self._shared: dict[int, Any] = {}
 

@@ -121,7 +121,8 @@ def _model_from(document: dict[str, Any], blocks: list[Array]) -> BaseEnsemble:
 
 
 def _check_plugins(plugins: dict[str, str]) -> None:
-    loaded, failures = {entry.package for entry in registry.entries()}, registry.failures()
+    loaded = {entry.package for entry in registry.entries()}
+    failures = registry.failures()
     missing = [
         f"{package} {version}".strip()
         + (f" (which failed to load: {failures[package]})" if package in failures else "")

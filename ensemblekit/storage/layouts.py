@@ -52,7 +52,9 @@ def _write_ensemble(ensemble: Ensemble) -> dict[str, Any]:
 
 
 def _read_ensemble(fields: Fields) -> Ensemble:
-    members, start, link = fields.items("members", Member), fields.finite("start", None), fields.get("link", Link)
+    members = fields.items("members", Member)
+    start = fields.finite("start", None)
+    link = fields.get("link", Link)
     has_columns = all(-len(start) <= column < len(start) for column in link.columns or ())
     fields.require(len(start) and has_columns, "start", "a number for every score")
     history = {
@@ -108,7 +110,8 @@ def _read_schema(fields: Fields) -> Schema:
     for other in (
         Fields("column", {"level_unit": "numbers"} | values) for values in fields.items("other_columns", dict)
     ):
-        index, kind = other.count("position", len(names) - 1), other.get("kind", str)
+        index = other.count("position", len(names) - 1)
+        kind = other.get("kind", str)
         unit = other.get("level_unit", str)
         levels = other.items("levels", str | int | float if unit == "numbers" else int)
         other.require(unit in get_args(Unit), "level_unit", f"one of {get_args(Unit)}")

@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from difflib import get_close_matches
+from functools import partial
 from typing import Any
 
 import attrs
@@ -62,10 +63,12 @@ def build(entry: Entry, parameters: Mapping[str, Any]) -> Any:
     if not parameters and entry not in FRAMES:
         return entry.create()
     if isinstance(entry.provider, type) or _takes(entry.provider, parameters):
-        make, known = entry.provider, inspect.signature(entry.provider).parameters
+        make = entry.provider
+        known = inspect.signature(entry.provider).parameters
     else:
         template = entry.create()
-        make, known = (lambda **given: attrs.evolve(template, **given)), template.get_params(deep=False)
+        make = partial(attrs.evolve, template)
+        known = template.get_params(deep=False)
     for name in parameters:
         if name not in known and not _takes(entry.provider, {name: None}):
             near = "".join(f" Did you mean {match!r}?" for match in get_close_matches(name.lower(), known, 1))

@@ -24,9 +24,11 @@ def write_binning(binning: Binning) -> dict[str, Any]:
 
 
 def read_binning(fields: Fields) -> Binning:
-    table, is_categorical = fields.array("table", np.float64, None), fields.array("is_categorical", bool, None)
+    table = fields.array("table", np.float64, None)
+    is_categorical = fields.array("is_categorical", bool, None)
     starts = fields.array("starts", np.int64, len(is_categorical) + 1)
-    n_bins, sizes = fields.array("n_bins", np.int64, len(is_categorical)), np.diff(starts)
+    n_bins = fields.array("n_bins", np.int64, len(is_categorical))
+    sizes = np.diff(starts)
     is_divided = len(sizes) and starts[0] == 0 and starts[-1] == len(table) and (starts[1:] >= starts[:-1]).all()
     fields.require(is_divided, "starts", "ascending from 0 to the size of the table")
     is_counted = np.where(is_categorical, (n_bins >= 2) & (n_bins <= 8 * SET_BYTES), n_bins == sizes + 2)
@@ -55,10 +57,13 @@ def write_tree(tree: Tree) -> dict[str, Any]:
 
 
 def read_tree(fields: Fields) -> Tree:
-    binning, splits = fields.get("binning", Binning), fields.array("splits", np.int32, None, 4)
+    binning = fields.get("binning", Binning)
+    splits = fields.array("splits", np.int32, None, 4)
     values = fields.finite("values", None, None)
     draws = None if fields.is_null("draws") else fields.finite("draws", *values.shape)
-    level_sets, planes, centres = np.empty((0, SET_BYTES), np.uint8), np.empty((len(splits), 0)), None
+    level_sets = np.empty((0, SET_BYTES), np.uint8)
+    planes = np.empty((len(splits), 0))
+    centres = None
     _check_children(fields, splits[:, CHILDREN], values)
     if fields.is_null("centres"):
         level_sets = (

@@ -100,7 +100,8 @@ class Problem:
         )
         if loss is not None:
             loss = registry.resolve("loss", loss)
-            scores, with_curvature = self.zero_scores(loss), "curvature" in loss.gives
+            scores = self.zero_scores(loss)
+            with_curvature = "curvature" in loss.gives
             sample = residual_sample(loss, sample, self.loss_target, scores, with_curvature, self.context())
         sample.rows.setflags(write=False)
         return sample
@@ -109,7 +110,8 @@ class Problem:
         """What a step gets in a first round from zero, with a small tree for each score as the new member."""
         loss = registry.resolve("loss", loss)
         sample, scores = self.sample(loss), self.zero_scores(loss)
-        learner, context = PerOutput(Cart(max_depth=2)), self.context().nested(task=Task(0, scores.shape[1]))
+        learner = PerOutput(Cart(max_depth=2))
+        context = self.context().nested(task=Task(0, scores.shape[1]))
         learner.prepare(sample.features, context)
         return Round(
             member=learner.fit(sample, context),

@@ -87,7 +87,6 @@ def test_members_stop_on_the_validation_rows_as_they_do_alone(amounts, seed):
         assert_allclose(outer.members_[0].predict(ek.Features(X))[:, 0], alone.predict(X))
 
 
-
 def test_one_heavy_row_leaves_a_stack_fitted_to_the_others(rng):
     X, weight = rng.normal(size=(600, 3)), np.ones(600)
     X[0, 0], weight[0] = 2, 1e9

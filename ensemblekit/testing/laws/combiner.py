@@ -29,7 +29,8 @@ def weights(case: Case) -> None:
 
 def fast_paths(case: Case) -> None:
     ensemble, outputs = _fitted(case)
-    features, unequal = case.problem.features(), read_only(np.linspace(0.5, 2, len(outputs)))
+    features = case.problem.features()
+    unequal = read_only(np.linspace(0.5, 2, len(outputs)))
     for averages in (True, False):  # parallel and stagewise ensembles
         own = evolve(ensemble, weights=unequal, averages=averages)
         plain = own.with_start(own.from_outputs(outputs, unequal), features)

@@ -31,7 +31,8 @@ def _splits(case: Case) -> list[Floats]:
 
 
 def _gain(case: Case, left: Floats) -> float:
-    weight, response = case.problem.weight, case.problem.sample().weighted_response
+    weight = case.problem.weight
+    response = case.problem.sample().weighted_response
     settings = (*case.part.settings, *[0.0] * N_SETTINGS)[:N_SETTINGS]
     sums = [(response * share[:, None]).sum(axis=0) for share in (left, np.ones(len(left)))]
     return float(case.part.gain(weight @ left, tuple(sums[0]), weight.sum(), tuple(sums[1]), settings))

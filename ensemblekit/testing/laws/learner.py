@@ -48,8 +48,10 @@ def weights(case: Case) -> None:
 
 def fast_paths(case: Case) -> None:
     sample = case.sample()
-    member, other = _fit(case, sample), _fit(case, sample.with_rows(sample.rows[::2]))
-    expected, total = _outputs(member, sample), np.ones((len(sample.target), sample.n_outputs))
+    member = _fit(case, sample)
+    other = _fit(case, sample.with_rows(sample.rows[::2]))
+    expected = _outputs(member, sample)
+    total = np.ones((len(sample.target), sample.n_outputs))
     member.add_to(total, sample.features, 0.5, Workers())
     require_close(total, 1 + 0.5 * expected, "add_to and predict disagree")
     require_close(_outputs(member.detached(), sample), expected, "the detached member predicts otherwise")

@@ -65,7 +65,8 @@ def fast_paths(case: Case) -> None:
     if problem.n_classes and _is_minimised(case):
         is_wrong = np.arange(len(y)) % 5 == 0
         direction = read_only(label_codes(problem.n_classes, scores.shape[1])[(y[:, 0] + is_wrong) % problem.n_classes])
-        mistakes, limit = Partition(is_wrong.astype(np.int32), 2), loss.max_step(problem.task)
+        mistakes = Partition(is_wrong.astype(np.int32), 2)
+        limit = loss.max_step(problem.task)
         right, wrong = context.sum(class_pull(y, loss.checked_gradient(y, scores, context)), mistakes)
         found = loss.label_weight(y, scores, direction, wrong / (right + wrong), limit, context)
         expected = loss.line_search(y, scores, direction, limit, context)
@@ -73,7 +74,8 @@ def fast_paths(case: Case) -> None:
 
 
 def weights(case: Case) -> None:
-    scores, heavier = _scores(case), evolve(case.problem, weight=4 * case.problem.weight)
+    scores = _scores(case)
+    heavier = evolve(case.problem, weight=4 * case.problem.weight)
     for method in _methods(case):
         fault = f"its {method} grows with the sample weights, which the engine applies again"
         require_close(_call(case, method, scores, heavier), _call(case, method, scores), fault)

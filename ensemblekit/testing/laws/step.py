@@ -12,7 +12,8 @@ def descent(case: Case) -> None:
     loss, problem = registry.resolve("loss", case.recipe.loss), case.problem
     if not loss.has_value or "scores" not in loss.gives:
         return
-    ensemble, context = case.fit(case.model(recipe__learning_rate=0.1)).ensemble_, problem.context()
+    ensemble = case.fit(case.model(recipe__learning_rate=0.1)).ensemble_
+    context = problem.context()
 
     def total_loss(scores: Floats) -> float:
         return float((problem.weight @ loss.value(problem.loss_target, scores, context)).sum())

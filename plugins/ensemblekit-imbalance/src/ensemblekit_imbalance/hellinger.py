@@ -21,13 +21,15 @@ class Hellinger(Criterion):
     def gain(
         left_weight: float, left: Sequence[float], weight: float, total: Sequence[float], settings: Sequence[float]
     ) -> float:
-        n_contrasts, squared_overlaps = 1 if len(total) == 2 else len(total), 0.0
+        n_contrasts = 1 if len(total) == 2 else len(total)
+        squared_overlaps = 0.0
         unit = 1 / weight  # fourth powers of raw weights could overflow
         for k in range(n_contrasts):
             own, own_left = total[k] * unit, left[k] * unit
             rest, rest_left = 1 - own, left_weight * unit - own_left
             # Rounding can leave an empty side slightly negative.
-            on_left, on_right = max(own_left * rest_left, 0.0), max((own - own_left) * (rest - rest_left), 0.0)
+            on_left = max(own_left * rest_left, 0.0)
+            on_right = max((own - own_left) * (rest - rest_left), 0.0)
             overlap = on_left + on_right + 2 * math.sqrt(on_left * on_right)  # (√left + √right)², with one root
             squared_overlaps += overlap / (own * rest) if own * rest > 0 else 1.0
         return weight * max(1 - math.sqrt(squared_overlaps / n_contrasts), 0.0)

@@ -26,7 +26,9 @@ class Line:
     @classmethod
     def learn(cls, column: int, x: Floats, weight: Floats) -> "Line":
         is_known = np.isfinite(x)
-        known, weight, has_missing = x[is_known], weight[is_known], not is_known.all()
+        known = x[is_known]
+        weight = weight[is_known]
+        has_missing = not is_known.all()
         if not len(known) or known.min() == known.max():
             return cls(column, float(known[0]) if len(known) else 0.0, 1.0, has_missing)
         unit = float(np.abs(known).max())  # so that no square overflows
@@ -78,12 +80,14 @@ class Curve:
 
     def expand(self, x: Floats) -> tuple[Ints, Floats]:
         is_known = np.isfinite(x)
-        first, values = np.full(len(x), self.size - 1), np.zeros((len(x), DEGREE + 1))
+        first = np.full(len(x), self.size - 1)
+        values = np.zeros((len(x), DEGREE + 1))
         values[:, 0] = 1
         if is_known.any():
             inside = x[is_known].clip(self.knots[0], self.knots[-1])
             design = BSpline.design_matrix(inside, self.padded_knots, DEGREE)
-            first[is_known], values[is_known] = design.indices[:: DEGREE + 1], design.data.reshape(-1, DEGREE + 1)
+            first[is_known] = design.indices[:: DEGREE + 1]
+            values[is_known] = design.data.reshape(-1, DEGREE + 1)
         return first, values
 
 

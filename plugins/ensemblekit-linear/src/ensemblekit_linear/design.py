@@ -34,7 +34,8 @@ class Design:
     @classmethod
     def build(cls, bases: Sequence[Basis], features: Features, weight: Floats, width: int, df: float) -> "Design":
         starts = np.cumsum([0, *(basis.size for basis in bases)])
-        first, values = np.empty((len(bases), len(features)), np.int32), np.zeros((len(bases), len(features), width))
+        first = np.empty((len(bases), len(features)), np.int32)
+        values = np.zeros((len(bases), len(features), width))
         for column, basis in enumerate(bases):
             cells, own = basis.expand(column_of(features, column))
             first[column], values[column, :, : own.shape[1]] = starts[column] + cells, own
@@ -49,7 +50,8 @@ class Design:
         return slice(self.starts[basis.column], self.starts[basis.column + 1])
 
     def take(self, rows: Ints | slice) -> "Design":
-        first, values = np.ascontiguousarray(self.first[:, rows]), np.ascontiguousarray(self.values[:, rows])
+        first = np.ascontiguousarray(self.first[:, rows])
+        values = np.ascontiguousarray(self.values[:, rows])
         return evolve(self, first=first, values=values)
 
     def solve(self, columns: Ints, weight: Floats, weighted_response: Floats) -> tuple[Floats, Floats]:
@@ -64,6 +66,7 @@ class Design:
         return coefficients, np.add.reduceat(falls, self.starts[:-1])
 
     def _sums(self, columns: Ints, weight: Floats, weighted_response: Floats) -> tuple[Floats, Floats]:
-        gram, moments = np.zeros_like(self.penalty), np.zeros(self.penalty.shape[1])
+        gram = np.zeros_like(self.penalty)
+        moments = np.zeros(self.penalty.shape[1])
         add_sums(self.first, self.values, columns, weight, weighted_response, gram, moments)
         return gram, moments

@@ -59,7 +59,8 @@ class Componentwise(Learner):
         return Design.build(bases, features, weight, self.width, self.df)
 
     def _basis(self, features: Features, column: int, weight: Floats) -> Basis:
-        x, n_levels = column_of(features, column), int(features.n_levels[column])
+        x = column_of(features, column)
+        n_levels = int(features.n_levels[column])
         return Levels(column, n_levels, bool(np.isnan(x).any())) if n_levels else self.ordered_basis(column, x, weight)
 
 

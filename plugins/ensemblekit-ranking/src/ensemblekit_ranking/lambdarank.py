@@ -67,8 +67,11 @@ class LambdaRank(JointLoss):
     def derivatives(self, y: Array, scores: Floats, context: Context) -> tuple[Floats, Floats]:
         queries = context.groups
         sizes = np.bincount(queries.ids)
-        rows, starts = np.argsort(queries.ids, kind="stable"), np.append(0, np.cumsum(sizes))
-        gains, flat, by_place = gains_of(y[:, 0]), scores[:, 0].copy(), discounts(np.arange(sizes.max()))
+        rows = np.argsort(queries.ids, kind="stable")
+        starts = np.append(0, np.cumsum(sizes))
+        gains = gains_of(y[:, 0])
+        flat = scores[:, 0].copy()
+        by_place = discounts(np.arange(sizes.max()))
         gradient, curvature = np.zeros((2, len(y)))
 
         def add_queries(first: int) -> None:

@@ -15,7 +15,9 @@ def ndcg(relevance: ArrayLike, scores: ArrayLike, groups: ArrayLike, k: int = 10
 
     Tied scores share their places. A query with no relevant row counts as 1, as in LightGBM.
     """
-    relevance, scores, groups = np.asarray(relevance, float), np.asarray(scores, float), np.asarray(groups)
+    relevance = np.asarray(relevance, float)
+    scores = np.asarray(scores, float)
+    groups = np.asarray(groups)
     if relevance.ndim != 1 or not len(relevance) or not relevance.shape == scores.shape == groups.shape:
         shapes = f"{relevance.shape}, {scores.shape} and {groups.shape}"
         raise DataError(f"relevance, scores and groups must each have one value per row, not shapes {shapes}.")
