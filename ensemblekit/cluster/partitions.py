@@ -11,7 +11,7 @@ from ensemblekit.contracts import Array, DataError
 from ensemblekit.data.lazy import is_dask
 
 
-def pieces_of(collection: Any, is_alone: bool = False) -> list[Any]:
+def partitions_of(collection: Any, is_alone: bool = False) -> list[Any]:
     """A delayed value for each run of rows.
 
     Dask would optimise X and y each on its own. It might then join partitions of one, or shuffle their common source
@@ -23,8 +23,8 @@ def pieces_of(collection: Any, is_alone: bool = False) -> list[Any]:
         )
     if hasattr(collection, "chunks") and collection.ndim > 1:
         collection = collection.rechunk(dict.fromkeys(range(1, collection.ndim), -1))
-    pieces = collection.to_delayed(optimize_graph=is_alone)
-    return pieces if isinstance(pieces, list) else list(pieces.ravel())
+    partitions = collection.to_delayed(optimize_graph=is_alone)
+    return partitions if isinstance(partitions, list) else list(partitions.ravel())
 
 
 def known_lengths(collection: Any) -> list[int] | None:
@@ -39,40 +39,42 @@ def empty_like(X: Any) -> Any:
 
 def aligned(X: Any, others: dict[str, Any]) -> list[tuple[Any, dict[str, Any]]]:
     """For each partition of X, it and the same rows of the others, which may be collections, arrays or scalars."""
-    pieces, columns = pieces_of(X), {}
+    partitions, columns = partitions_of(X), {}
     lengths = known_lengths(X)
     for name, values in others.items():
         if values is None or np.isscalar(values):
-            columns[name] = [values] * len(pieces)
+            columns[name] = [values] * len(partitions)
             continue
-        own = pieces_of(values) if is_dask(values) else [np.asanyarray(values)]
+        own = partitions_of(values) if is_dask(values) else [np.asanyarray(values)]
         own_lengths = known_lengths(values) if is_dask(values) else [len(own[0])]
         is_unknown = lengths is None or own_lengths is None
-        if is_dask(values) and len(own) == len(pieces) and (is_unknown or lengths == own_lengths):
+        if is_dask(values) and len(own) == len(partitions) and (is_unknown or lengths == own_lengths):
             columns[name] = own
             continue
-        lengths, own_lengths = lengths or _measured(pieces), own_lengths or _measured(own)
+        lengths, own_lengths = lengths or _measured(partitions), own_lengths or _measured(own)
         if sum(lengths) != sum(own_lengths):
             raise DataError(
                 f"X has {sum(lengths)} rows, but {name} has {sum(own_lengths)}: inconsistent numbers of samples."
             )
         columns[name] = _recut(own, own_lengths, lengths)
-    return [(piece, {name: own[index] for name, own in columns.items()}) for index, piece in enumerate(pieces)]
+    return [
+        (partition, {name: own[index] for name, own in columns.items()}) for index, partition in enumerate(partitions)
+    ]
 
 
-def _measured(pieces: list[Any]) -> list[int]:
-    return list(dask.compute(*map(dask.delayed(len), pieces)))
+def _measured(partitions: list[Any]) -> list[int]:
+    return list(dask.compute(*map(dask.delayed(len), partitions)))
 
 
-def _recut(pieces: list[Any], lengths: list[int], wanted: list[int]) -> list[Any]:
+def _recut(partitions: list[Any], lengths: list[int], wanted: list[int]) -> list[Any]:
     spans, cuts = list(pairwise(accumulate(lengths, initial=0))), []
     for start, stop in pairwise(accumulate(wanted, initial=0)):
-        parts = [
-            (dask.delayed(_rows) if is_dask(piece) else _rows)(piece, max(start - first, 0), stop - first)
-            for piece, (first, last) in zip(pieces, spans, strict=True)
+        runs = [
+            (dask.delayed(_rows) if is_dask(partition) else _rows)(partition, max(start - first, 0), stop - first)
+            for partition, (first, last) in zip(partitions, spans, strict=True)
             if first < stop and start < last
         ]
-        cuts.append(dask.delayed(_joined)(parts))
+        cuts.append(dask.delayed(_joined)(runs))
     return cuts
 
 

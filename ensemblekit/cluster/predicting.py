@@ -31,13 +31,13 @@ def partition_wise(method: Method) -> Method:
 def _lazily(predict: Callable[[Any], Array], X: Any) -> Any:
     from dask import array, delayed
 
-    from ensemblekit.cluster.partitions import empty_like, known_lengths, pieces_of
+    from ensemblekit.cluster.partitions import empty_like, known_lengths, partitions_of
 
     example, shared = predict(empty_like(X)), delayed(predict)
-    pieces = pieces_of(X)
-    lengths: list[Any] = known_lengths(X) or [np.nan] * len(pieces)
+    partitions = partitions_of(X)
+    lengths: list[Any] = known_lengths(X) or [np.nan] * len(partitions)
     parts = [
-        array.from_delayed(delayed(call)(shared, piece), (length, *example.shape[1:]), meta=example)
-        for piece, length in zip(pieces, lengths, strict=True)
+        array.from_delayed(delayed(call)(shared, partition), (length, *example.shape[1:]), meta=example)
+        for partition, length in zip(partitions, lengths, strict=True)
     ]
     return array.concatenate(parts)

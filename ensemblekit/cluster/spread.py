@@ -13,10 +13,10 @@ from ensemblekit.contracts.features import Block
 from ensemblekit.orchestration.run import Rowset
 
 Value = TypeVar("Value")
-Partition = tuple[Any, dict[str, Any]]  # of X, and of what comes with it by name
+Inputs = tuple[Any, dict[str, Any]]  # one partition of X, and of what comes with it by name
 
 
-def submit_each(client: Any, partitions: dict[int, Partition], work: Callable[..., Any]) -> list[Any]:
+def submit_each(client: Any, partitions: dict[int, Inputs], work: Callable[..., Any]) -> list[Any]:
     """Futures of `work(number, X, others)`. Dask computes a partition for that call, and then releases it."""
     shared = delayed(work, traverse=False)
     tasks = [delayed(_in_partition)(shared, number, X, others) for number, (X, others) in partitions.items()]
@@ -56,7 +56,7 @@ class Spread:
     """Partitions, each of which `read` turns into rows. Those without a row of any weight are left out."""
 
     def __init__(
-        self, client: Any, partitions: Sequence[Partition], counts: Sequence[Count], read: Callable[..., Rowset]
+        self, client: Any, partitions: Sequence[Inputs], counts: Sequence[Count], read: Callable[..., Rowset]
     ) -> None:
         self.client, self.read, self.places = client, read, {}
         self.n_given = self.n_rows = 0

@@ -62,6 +62,11 @@ def _fit_recipe(model: BaseEnsemble, recipe: Recipe, job: Job) -> tuple[dict[str
     if isinstance(recipe, Stagewise):
         return fit_stagewise(recipe, job, n_threads)
     if isinstance(recipe, Parallel):
+        if job.validation and "validation" in recipe.gives:
+            raise RecipeError(
+                "On Dask collections, X_val can't reach the members of a vote, a stack or a bag. "
+                "Set early_stopping=False on them, or leave X_val out."
+            )
         is_needed = bool(model.oob_score)
         return fit_parallel(recipe, job, n_threads, is_needed or model._wants_held_out(recipe), is_needed)
     raise RecipeError(f"Only Stagewise and Parallel recipes can be fitted to Dask collections, not {recipe!r}.")

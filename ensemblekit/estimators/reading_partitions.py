@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import issparse
 
-from ensemblekit.cluster.partitions import aligned, empty_like, pieces_of
+from ensemblekit.cluster.partitions import aligned, empty_like, partitions_of
 from ensemblekit.cluster.schema import merged_censuses
-from ensemblekit.cluster.spread import Count, Partition, Spread, submit_each
+from ensemblekit.cluster.spread import Count, Inputs, Spread, submit_each
 from ensemblekit.cluster.watching import MOST_AT_ONCE, stream
 from ensemblekit.contracts import Context, DataError
 from ensemblekit.data.columns import Census, Column
@@ -46,11 +46,11 @@ def read_validation(client: Any, model: BaseEnsemble, arguments: Arguments, read
     return Spread(client, partitions, _survey(client, reader, partitions, [])[0], partial(reader.rowset, reading))
 
 
-def _partitions(arguments: Arguments) -> list[Partition]:
+def _partitions(arguments: Arguments) -> list[Inputs]:
     return aligned(arguments.X, {"y": arguments.y, "sample_weight": arguments.weight, **arguments.side})
 
 
-def _each(client: Any, partitions: list[Partition], work: Any) -> Iterator[Any]:
+def _each(client: Any, partitions: list[Inputs], work: Any) -> Iterator[Any]:
     return stream(client, submit_each(client, dict(enumerate(partitions)), work))
 
 
@@ -66,9 +66,9 @@ def _given(X: Any, others: dict[str, Any], suffix: str) -> Given | None:
     return Arguments(X, y, weight, side, suffix).read()
 
 
-def _target_kind(client: Any, model: BaseEnsemble, training: Arguments, partitions: list[Partition]) -> TargetKind:
+def _target_kind(client: Any, model: BaseEnsemble, training: Arguments, partitions: list[Inputs]) -> TargetKind:
     if is_dask(training.y) and training.weight is None:  # Dask may then read that column alone
-        partitions = [(None, {"y": y, "sample_weight": None}) for y in pieces_of(training.y, is_alone=True)]
+        partitions = [(None, {"y": y, "sample_weight": None}) for y in partitions_of(training.y, is_alone=True)]
     tallies = [tally for tally in _each(client, partitions, partial(_tally, model)) if tally is not None]
     if not tallies:
         raise DataError("X has no rows, or every sample_weight is zero.")
@@ -81,7 +81,7 @@ def _tally(model: BaseEnsemble, _: int, X: Any, others: dict[str, Any]) -> Any:
 
 
 def _survey(
-    client: Any, reader: "_Reader", partitions: list[Partition], names: list[Any]
+    client: Any, reader: "_Reader", partitions: list[Inputs], names: list[Any]
 ) -> tuple[list[Count], list[Census]]:
     """Each partition's count, and each column's census. Those are merged as they come, since each lists the levels."""
     counts: list[Count] = []
@@ -107,7 +107,7 @@ class _Reader(NamedTuple):
         if (target := self._target(X, others)) is None:
             return Count(len(X), 0, 0.0, False), []
         given = target.given
-        weight = np.ones(len(X)) if given.weight is None else given.kept(given.weight)
+        weight = given.kept_weight
         census = [] if self.suffix else take_census(given.source, self.model.categorical_features, given.rows)
         return Count(len(X), len(weight), float(weight.sum()), bool(np.any(weight != 1))), census
 

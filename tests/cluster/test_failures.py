@@ -56,6 +56,12 @@ def test_what_can_not_run_on_shards_is_refused(client, model, message):
         fit(model)
 
 
+def test_validation_rows_that_would_not_reach_the_members_are_refused(client):
+    model = ek.BaggingRegressor(ek.GradientBoostingRegressor(early_stopping=True))
+    with pytest.raises(ek.RecipeError, match="X_val can't reach the members"):
+        fit(model, X_val=cut(X, SIZES), y_val=cut(SIGNAL, SIZES))
+
+
 def test_a_step_that_takes_its_own_rows_for_all_is_caught(client):
     with pytest.raises(ek.PluginError, match="workers have come to different results"):
         fit(boosted(step=StepsByOwnRows()))
