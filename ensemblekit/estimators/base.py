@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 
 from ensemblekit import registry
 from ensemblekit.contracts import DataError, RecipeError, Workers
-from ensemblekit.data.lazy import is_dask
+from ensemblekit.data.lazy import is_dask, refuse_dask
 from ensemblekit.estimators.common import Facts
 from ensemblekit.estimators.inputs import Arguments, split_side
 from ensemblekit.estimators.inspecting import InspectedEnsemble
@@ -146,3 +146,13 @@ class BaseEnsemble(InspectedEnsemble):
                 "oob_score needs a Parallel recipe whose sampler leaves rows out, such as bootstrap=True."
             )
         return recipe
+
+
+class ScoresLocalRows:
+    """Goes before scikit-learn's mixin, whose `score` would quietly gather Dask collections."""
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """A classifier's accuracy, or a regressor's R²."""
+        for name, values in ("X", X), ("y", y), ("sample_weight", sample_weight):
+            refuse_dask(values, name)
+        return float(super().score(X, y, sample_weight))  # type: ignore[misc]

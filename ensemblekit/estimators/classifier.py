@@ -11,7 +11,7 @@ from ensemblekit.cluster.predicting import partition_wise
 from ensemblekit.contracts import Array, DataError, Floats, Ints, RecipeError, Task
 from ensemblekit.contracts.validators import is_number
 from ensemblekit.data.targets import LabelTally, check_classes, class_numbers, class_totals, read_labels
-from ensemblekit.estimators.base import BaseEnsemble
+from ensemblekit.estimators.base import BaseEnsemble, ScoresLocalRows
 from ensemblekit.estimators.inputs import Given
 from ensemblekit.estimators.out_of_bag import out_of_bag, weighted_metric
 from ensemblekit.estimators.reading import Target, TargetKind
@@ -19,7 +19,7 @@ from ensemblekit.orchestration import Recipe
 from ensemblekit.orchestration.run import Outcome, Rowset
 
 
-class BaseClassifier(ClassifierMixin, BaseEnsemble):
+class BaseClassifier(ScoresLocalRows, ClassifierMixin, BaseEnsemble):
     """What every classifier offers.
 
     Attributes:

@@ -12,7 +12,7 @@ from ensemblekit.cluster.predicting import partition_wise
 from ensemblekit.contracts import DataError, Floats, RecipeError, Sample, Task, Workers, number
 from ensemblekit.contracts.workers import blocks
 from ensemblekit.data.targets import read_amounts, warn_of_column_vector
-from ensemblekit.estimators.base import BaseEnsemble
+from ensemblekit.estimators.base import BaseEnsemble, ScoresLocalRows
 from ensemblekit.estimators.inputs import Given
 from ensemblekit.estimators.intervals import ErrorQuantiles
 from ensemblekit.estimators.options import thread_count
@@ -23,7 +23,7 @@ from ensemblekit.orchestration.ensemble import ROWS_PER_BLOCK
 from ensemblekit.orchestration.run import Outcome, Rowset
 
 
-class BaseRegressor(RegressorMixin, BaseEnsemble):
+class BaseRegressor(ScoresLocalRows, RegressorMixin, BaseEnsemble):
     """What every regressor offers.
 
     Attributes:

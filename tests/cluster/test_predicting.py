@@ -57,3 +57,5 @@ def test_other_methods_do_not_gather_the_rows():
         model.staged_predict(cut(values, SIZES))
     with pytest.raises(ek.DataError, match="y is a Dask collection"):
         model.calibrate(values, cut(SIGNAL, SIZES))
+    with pytest.raises(ek.DataError, match="X is a Dask collection"):
+        model.score(cut(values, SIZES), SIGNAL)
