@@ -24,6 +24,7 @@ from tests.benchmarks.speed import timed
 from tests.cluster.helpers import last_event, local_client
 
 LOOPBACK = "127.0.0.1"
+FILE_ROWS = 50_000
 SHARED = {"n_estimators": 100, "learning_rate": 0.1}
 
 
@@ -102,18 +103,17 @@ def peak_gib():
 
 
 def memory(options):
-    n_files = (options.rows or 6_000_000) // 50_000
+    """One size for each process, since a peak can't be reset."""
+    n_files = (options.rows or 6_000_000) // FILE_ROWS
     with tempfile.TemporaryDirectory() as name, local_client(2, memory_limit="2GiB") as client:
         folder, addresses = Path(name), set(client.nthreads())
-        wait([client.submit(write_file, folder, seed, 50_000) for seed in range(n_files)])
-        print("| rows | Parquet | fit | peak of the client | peak of each worker |\n" + "| --- " * 5 + "|")
-        for files in (sorted(folder.iterdir())[: n_files // share] for share in (6, 1)):
-            frame, model = dd.read_parquet(files), ek.GradientBoostingClassifier(n_estimators=10)
-            seconds, _ = timed(lambda own=frame, model=model: model.fit(own.drop(columns="target"), own["target"]))
-            size, peaks = sum(file.stat().st_size for file in files) / 2**30, client.run(peak_gib)
-            assert set(peaks) == addresses, "a worker ran out of memory"
-            cells = f"{len(files) * 50_000:,} | {size:.2f} GiB | {seconds:.0f} s | {peak_gib():.2f} GiB"
-            print(f"| {cells} | {max(peaks.values()):.2f} GiB |", flush=True)
+        wait([client.submit(write_file, folder, seed, FILE_ROWS) for seed in range(n_files)])
+        frame, model = dd.read_parquet(folder), ek.GradientBoostingClassifier(n_estimators=10)
+        model.fit(frame.drop(columns="target"), frame["target"])
+        size, peaks = sum(file.stat().st_size for file in folder.iterdir()) / 2**30, client.run(peak_gib)
+        assert set(peaks) == addresses, "a worker ran out of memory"
+    print("| rows | raw size | peak of the client | peak of a worker |\n" + "| --- " * 4 + "|")
+    print(f"| {n_files * FILE_ROWS:,} | {size:.2f} GiB | {peak_gib():.2f} GiB | {max(peaks.values()):.2f} GiB |")
 
 
 def main():
