@@ -23,11 +23,12 @@ class Term(NamedTuple):
 
 @frozen(eq=False)
 class Formula:
-    """A member's outputs as `link(constant + offset + tree + Σ terms)`. Explaining and exporting read only this.
+    """A member's outputs as `link(constant + offset + tree + waves + Σ terms)`, for explaining and exporting.
 
     Attributes:
         constant: (scores,).
         tree: A tree as `Cart` fits it, or None.
+        waves: Waves as `FourierRidge` fits them, or None.
         has_offset: Whether the rows' offsets are added.
         quantile: If set, the terms give their weighted quantile instead of their sum.
         combined_by: If set, the name of what combines the terms, in a way that a formula can't state.
@@ -42,6 +43,7 @@ class Formula:
     constant: Floats
     terms: tuple[Term, ...] = ()
     tree: Any = None
+    waves: Any = None
     has_offset: bool = False
     quantile: float | None = None
     combined_by: str | None = None
