@@ -9,7 +9,7 @@ from ensemblekit.contracts import Floats
 from ensemblekit.estimators.auto_learners import MANY_ROWS, choose_learners
 from ensemblekit.estimators.base import BaseEnsemble
 from ensemblekit.estimators.classifier import BaseClassifier
-from ensemblekit.estimators.common import Facts, ForClasses, choice, parameters
+from ensemblekit.estimators.common import Facts, ForClasses, parameters
 from ensemblekit.estimators.reading import Target
 from ensemblekit.estimators.regressor import BaseRegressor
 from ensemblekit.orchestration import Parallel, Recipe
@@ -26,21 +26,17 @@ class Auto(BaseEnsemble):
             and keeps `groups` together. None is 5, or 3 from 50,000 rows.
         time_budget: Seconds after which training ends with the members that it has. The model then depends on the
             machine's speed. None sets no limit.
-        combine_features: Let some trees split on combinations of columns, where the table is small and dense.
-            Set it to False for a model that `explain` and `to_onnx` take.
         oob_score: Score the out-of-fold predictions: True for accuracy or R², or a metric of `(y, predicted)`.
             The members stop on those folds and are weighed on them, so the score is slightly optimistic.
     """
 
     cv: Any = None
     time_budget: float | None = None
-    combine_features: bool = True
     oob_score: Any = True
 
     def build_recipe(self, facts: Facts) -> Parallel:
-        may_combine = choice("combine_features", self.combine_features, {True: not facts.is_sparse, False: False})
         return Parallel(
-            learner=choose_learners(facts, may_combine),
+            learner=choose_learners(facts),
             sampler=Folds(3 if self.cv is None and facts.n_rows >= MANY_ROWS else None, shuffle=True),
             combiner=Blend(),
             time_budget=self.time_budget,
@@ -60,7 +56,7 @@ class Auto(BaseEnsemble):
 
 @parameters
 class AutoClassifier(Auto, ForClasses, BaseClassifier):
-    """Unlike boosters and forests, fitted in folds and weighed on their out-of-fold log loss.
+    """Boosters, a forest and a smooth function, fitted in folds and weighed on their out-of-fold log loss.
 
     >>> from sklearn.datasets import load_wine
     >>> X, y = load_wine(return_X_y=True)
@@ -71,7 +67,7 @@ class AutoClassifier(Auto, ForClasses, BaseClassifier):
 
 @parameters
 class AutoRegressor(Auto, BaseRegressor):
-    """Unlike boosters and forests, fitted in folds and weighed on their out-of-fold squared error.
+    """Boosters and a smooth function, fitted in folds and weighed on their out-of-fold squared error.
 
     >>> from sklearn.datasets import load_diabetes
     >>> X, y = load_diabetes(return_X_y=True)

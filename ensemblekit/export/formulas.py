@@ -10,6 +10,7 @@ from ensemblekit.contracts import Formula, Link, NotTreesError
 from ensemblekit.export.forests import tree_sums
 from ensemblekit.export.graph import Graph
 from ensemblekit.export.inputs import Matrix
+from ensemblekit.export.waves import wave_sum
 from ensemblekit.inspection.sums import multiplied_out, why_not_added
 
 
@@ -34,6 +35,7 @@ def _scores(graph: Graph, matrix: Matrix, formula: Formula) -> str:
     total = multiplied_out(evolve(formula, terms=()) if is_quantile else formula).without_lone_leaves()
     parts = [_quantile(graph, matrix, formula)] if is_quantile else []
     parts += tree_sums(graph, matrix, total.trees, n_scores)
+    parts += [wave_sum(graph, matrix, waves) for waves in total.waves]
     for inner, weight, output in total.rest:
         factors = weight if output is None else weight * np.eye(n_scores)[output]
         parts.append(graph.op("Mul", outputs(graph, matrix, inner), factors))

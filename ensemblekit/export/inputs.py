@@ -1,7 +1,8 @@
 """From a graph's inputs to the one matrix that its trees read."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -30,12 +31,14 @@ class Matrix(NamedTuple):
         positions: Where each training column is. A categorical one is there twice, side by side.
         examples: For a categorical column, a level from each group that all trees treat alike. The matrix holds the
             groups' numbers, counted from 1, and 0 for missing.
+        numbers: Gives any one training column as `Features.values` has it.
     """
 
     value: str
     positions: Ints
     examples: dict[int, Ints]
     offset: str | None
+    numbers: Callable[[int], str]
 
 
 def input_names(schema: Schema) -> list[str]:
@@ -63,21 +66,28 @@ def read_inputs(graph: Graph, schema: Schema, trees: Sequence[Tree]) -> Matrix:
     def column_at(index: int) -> str:
         return ports[index] if schema.has_names else graph.op("Gather", "X", [index], axis=1)
 
+    @cache
+    def numbers(index: int) -> str:
+        column, value = schema.columns[index], column_at(index)
+        if not column.levels:
+            return value
+        ranks = np.arange(len(column.levels))
+        return graph.op("Gather", np.r_[np.nan, ranks], level_groups(graph, value, column, ranks + 1))
+
     examples = {}
     for index in (index for index in used if schema.has_names or schema.columns[index].levels):
-        column, value = schema.columns[index], column_at(index)
+        column = schema.columns[index]
         if column.kind == "categories":
             codes = np.array([binning.edges(index) for binning in binnings if binning.is_categorical[index]])
             groups, examples[index] = _alike(codes)
-            value = graph.op("Cast", level_groups(graph, value, column, groups), to=TensorProto.DOUBLE)
-        elif column.levels:
-            ranks = np.arange(len(column.levels))
-            value = graph.op("Gather", np.r_[np.nan, ranks], level_groups(graph, value, column, ranks + 1))
+            value = graph.op("Cast", level_groups(graph, column_at(index), column, groups), to=TensorProto.DOUBLE)
+        else:
+            value = numbers(index)
         copies = 2 if index in examples else 1
         parts += [value] * copies
         positions[index], width = width, width + copies
     matrix = graph.op("Concat", *parts, axis=1) if len(parts) > 1 else "".join(parts)
-    return Matrix(matrix, positions, examples, None if schema.offset is None else column_at(schema.offset))
+    return Matrix(matrix, positions, examples, None if schema.offset is None else column_at(schema.offset), numbers)
 
 
 def _declare(graph: Graph, name: str, column: Column) -> str:

@@ -10,7 +10,7 @@ from ensemblekit.learners.smooth import Waves
 
 
 def wave_sum(graph: Graph, matrix: Matrix, waves: Waves) -> str:
-    """(rows, outputs), as `Waves.predict`. The waves have no constant, and at least one axis."""
+    """(rows, outputs), as `Waves.predict`. The waves have no constant."""
     axes, parts = waves.axes, []
     if len(axes.ordered):
         parts.append(_positions(graph, _gathered(graph, matrix, axes.ordered), axes.scales))

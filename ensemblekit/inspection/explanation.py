@@ -1,7 +1,9 @@
 """From a fitted ensemble and some rows to a `shap.Explanation`."""
 
 from collections.abc import Sequence
+from functools import reduce
 from importlib import import_module
+from operator import iadd
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -19,6 +21,7 @@ from ensemblekit.inspection.sums import (
     require_one_column_per_split,
     why_not_added,
 )
+from ensemblekit.inspection.wave_shapley import WaveExplainer
 from ensemblekit.inspection.wording import column_names
 from ensemblekit.orchestration import Ensemble
 from ensemblekit.trees import Tree
@@ -35,7 +38,7 @@ ADVICE = (
 )
 
 #: Laying the trees out takes longer than explaining a few rows, so it is kept while the ensemble lives.
-_EXPLAINERS: WeakKeyDictionary[Ensemble, tuple[Explainer, float]] = WeakKeyDictionary()
+_EXPLAINERS: WeakKeyDictionary[Ensemble, tuple[list[Explainer | WaveExplainer], float]] = WeakKeyDictionary()
 
 
 def explain(ensemble: Ensemble, schema: Schema, features: Features, outputs: Sequence[str], n_threads: int) -> Any:
@@ -44,15 +47,15 @@ def explain(ensemble: Ensemble, schema: Schema, features: Features, outputs: Seq
         with refusing("This model has no exact tree SHAP values", ADVICE):
             scores = _as_one_sum(ensemble.formula())
         scores = scores if len(outputs) == len(scores.constant) else _second_less_first(scores)
-        _EXPLAINERS[ensemble] = Explainer(scores.constant, scores.trees), scores.offsets
-    explainer, offsets = _EXPLAINERS[ensemble]
+        _EXPLAINERS[ensemble] = [Explainer(scores.constant, scores.trees), *map(WaveExplainer, scores.waves)], scores.offsets
+    explainers, offsets = _EXPLAINERS[ensemble]
     if len(features) * (per_row := features.n_columns * len(outputs)) > MAX_VALUES:
         raise DataError(
             f"The SHAP values of {len(features):,} rows would take {8 * len(features) * per_row / 2**30:.1f} GiB. "
             f"Explain at most {MAX_VALUES // per_row:,} rows at a time."
         )
-    values = explainer.shapley_values(features, n_threads)
-    base = np.tile(explainer.expected, (len(features), 1))
+    values = reduce(iadd, (explainer.shapley_values(features, n_threads) for explainer in explainers))
+    base = np.tile(np.sum([explainer.expected for explainer in explainers], axis=0), (len(features), 1))
     if offsets and features.offset is not None:
         base += offsets * features.offset[:, None]
     plotted, shown = plotted_and_shown(features, schema)
@@ -95,4 +98,5 @@ def _second_less_first(scores: Sum) -> Sum:
             return WeightedTree(Tree(tree.shape, np.diff(tree.values)), weight)
         return WeightedTree(tree, weight if output else -weight)
 
-    return Sum(np.diff(scores.constant), 0.0, [contrast(*part) for part in scores.trees], [])
+    waves = [own.mixed(np.array([[-1.0], [1.0]])) for own in scores.waves]
+    return Sum(np.diff(scores.constant), 0.0, [contrast(*part) for part in scores.trees], waves, [])

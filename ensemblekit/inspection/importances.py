@@ -4,7 +4,7 @@ import numpy as np
 
 from ensemblekit.contracts import Floats, Formula
 from ensemblekit.inspection.nodes import Nodes
-from ensemblekit.inspection.sums import trees_of
+from ensemblekit.inspection.sums import trees_of, waves_of
 
 
 def gain_importances(formula: Formula, n_columns: int, are_whole_models: bool) -> Floats:
@@ -18,6 +18,8 @@ def gain_importances(formula: Formula, n_columns: int, are_whole_models: bool) -
         gains = np.zeros(n_columns)
         for tree, weight, _ in trees_of(term.formula):
             gains += abs(weight) * _gain_by_column(Nodes(tree), n_columns)
+        for waves, weight in waves_of(term.formula):
+            gains += abs(weight) * waves.gains
         total += abs(term.weight) * (_as_shares(gains) if are_whole_models else gains)
     return _as_shares(total)
 

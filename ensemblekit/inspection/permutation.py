@@ -11,7 +11,7 @@ from scipy.sparse import hstack, issparse
 
 from ensemblekit.contracts import Array, Features, Floats, Ints, Member, NotTreesError, Sample, Workers, top_class
 from ensemblekit.inspection.nodes import Nodes
-from ensemblekit.inspection.sums import trees_of
+from ensemblekit.inspection.sums import trees_of, waves_of
 from ensemblekit.kernels import read_only
 
 
@@ -45,9 +45,11 @@ def _error(member: Member, features: Features, sample: Sample, rows: Ints) -> fl
 
 def _columns_read(member: Member, n_columns: int) -> Array:
     with suppress(NotTreesError):
-        is_read = np.zeros(n_columns, bool)
-        for tree, _, _ in trees_of(member.formula()):
+        is_read, formula = np.zeros(n_columns, bool), member.formula()
+        for tree, _, _ in trees_of(formula):
             is_read[slice(None) if Nodes(tree).is_oblique else Nodes(tree).columns] = True
+        for waves, _ in waves_of(formula):
+            is_read[waves.axes.columns] = True
         return is_read
     return np.ones(n_columns, bool)
 

@@ -47,7 +47,7 @@ class Batch(NamedTuple):
             places.append(np.zeros(nodes.n_splits, PLACE))
             n_distinct = np.empty(nodes.n_splits, np.int64)
             find_places(np.array(tree.shape.splits), nodes.leaf_shares, places[-1], n_distinct)
-            rules.append(_quadrature(int(n_distinct.max())))
+            rules.append(quadrature(int(n_distinct.max())))
             expected += weight * np.einsum("l,lo", nodes.leaf_shares, nodes.leaf_values)
         sizes = [
             (len(tree.shape.splits), len(tree.shape.level_sets), len(tree.values), len(rule))
@@ -127,7 +127,7 @@ def _batched(trees: Sequence[WeightedTree]) -> Iterator[list[WeightedTree]]:
 
 
 @cache
-def _quadrature(n_columns: int) -> Floats:
+def quadrature(n_columns: int) -> Floats:
     """(points, 2): points on [0, 1] and their weights, for paths of up to this many distinct columns.
 
     n points are exact for 2n columns. On longer paths, the Chebyshev terms of a product of d positive linear factors

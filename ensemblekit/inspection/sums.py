@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ensemblekit.contracts import Floats, Formula, Link, NotTreesError, Term
+from ensemblekit.learners.smooth import Waves
 from ensemblekit.trees import Tree
 
 
@@ -19,11 +20,12 @@ class WeightedTree(NamedTuple):
 
 
 class Sum(NamedTuple):
-    """`constant + offsets * offset + Σ trees + Σ rest`, where `rest` has the formulas that are not sums."""
+    """`constant + offsets * offset + Σ trees + Σ waves + Σ rest`, where `rest` has the formulas that are not sums."""
 
     constant: Floats
     offsets: float
     trees: list[WeightedTree]
+    waves: list[Waves]
     rest: list[Term]
 
     def without_lone_leaves(self) -> "Sum":
@@ -43,11 +45,20 @@ def trees_of(formula: Formula, weight: float = 1.0, output: int | None = None) -
         yield from trees_of(term.formula, weight * term.weight, output if term.output is None else term.output)
 
 
+def waves_of(formula: Formula, weight: float = 1.0) -> Iterator[tuple[Waves, float]]:
+    """All the waves, however they are combined, with their weights."""
+    if formula.waves is not None:
+        yield formula.waves, weight
+    for term in formula.terms:
+        yield from waves_of(term.formula, weight * term.weight)
+
+
 def multiplied_out(formula: Formula) -> Sum:
     """The formula's scores before its link. Its own terms must be added, not combined otherwise."""
     constant = formula.constant.astype(float)
     offsets = float(formula.has_offset)
     trees = [] if formula.tree is None else [WeightedTree(formula.tree)]
+    waves = [] if formula.waves is None else [formula.waves]
     rest = []
     for term in formula.terms:
         inner, weight, output = term
@@ -55,11 +66,13 @@ def multiplied_out(formula: Formula) -> Sum:
         if part is None or not _is_unchanged_by(inner.link, part) or (part.offsets and output is not None):
             rest.append(term)
             continue
-        constant[slice(None) if output is None else [output]] += weight * part.constant
+        scores = slice(None) if output is None else [output]
+        constant[scores] += weight * part.constant
         offsets += weight * part.offsets
         trees += [WeightedTree(tree, weight * own, output if at is None else at) for tree, own, at in part.trees]
+        waves += [own.mixed(weight * np.eye(len(constant))[scores]) for own in part.waves]
         rest += [Term(other, weight * own, output if at is None else at) for other, own, at in part.rest]
-    return Sum(constant, offsets, trees, rest)
+    return Sum(constant, offsets, trees, waves, rest)
 
 
 def why_not_added(formula: Formula) -> str | None:
@@ -87,7 +100,7 @@ def _is_unchanged_by(link: Link, scores: Sum) -> bool:
         return link == Link()
     # A mean of class shares needs no scaling.
     return (
-        not (scores.rest or scores.offsets or scores.constant.any())
+        not (scores.rest or scores.waves or scores.offsets or scores.constant.any())
         and abs(sum(weight for _, weight, _ in scores.trees) - 1) < 1e-9
         and all(output is None and weight >= 0 and _are_shares(tree.values) for tree, weight, output in scores.trees)
     )

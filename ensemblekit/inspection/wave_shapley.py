@@ -35,9 +35,8 @@ class WaveExplainer:
         def fill(rows: slice) -> None:
             values[rows, self.columns] = self._credit(dense(features.take(rows)))
 
-        if len(self.columns):
-            with Workers(n_threads) as workers:
-                workers.map(fill, blocks(len(features), max(1, FACTORS_PER_JOB // self.means.size)))
+        with Workers(n_threads) as workers:
+            workers.map(fill, blocks(len(features), max(1, FACTORS_PER_JOB // self.means.size)))
         return values
 
     def _credit(self, values: Floats) -> Floats:

@@ -17,6 +17,7 @@ from ensemblekit.estimators.classifier import BaseClassifier
 from ensemblekit.estimators.intervals import ErrorQuantiles
 from ensemblekit.estimators.options import check_options
 from ensemblekit.learners.per_output import Outputs
+from ensemblekit.learners.smooth import Waves
 from ensemblekit.orchestration import Ensemble, Parallel, Recipe, Stagewise
 from ensemblekit.orchestration.evidence import LogOdds
 from ensemblekit.storage.errors import require
@@ -77,6 +78,9 @@ class _Walk:
         elif isinstance(member, LogOdds):
             width = 2
             self.check(member.member, n_levels, 1)
+        elif isinstance(member, Waves):
+            width = len(member.constant)
+            require(n_levels is None or len(n_levels) == len(member.gains), "Waves are for other columns than they get.")
         elif isinstance(member, Linear):
             width = len(member.intercepts)
             require(n_levels is None or len(n_levels) == len(member.coefficients), "A stack has other inputs.")

@@ -18,10 +18,12 @@ from ensemblekit.data.raw import Unit
 from ensemblekit.data.schema import MAX_COLUMNS, Schema
 from ensemblekit.estimators.intervals import ErrorQuantiles
 from ensemblekit.learners.per_output import Outputs
+from ensemblekit.learners.smooth import Waves
 from ensemblekit.orchestration import Ensemble
 from ensemblekit.orchestration.evidence import LogOdds
 from ensemblekit.storage.fields import Fields
 from ensemblekit.storage.tree_layouts import read_binning, read_tree, write_binning, write_tree
+from ensemblekit.storage.wave_layouts import read_waves, write_waves
 from ensemblekit.trees import Tree
 
 KINDS_WITH_LEVELS = ("categories", "ordered categories")
@@ -157,4 +159,5 @@ LAYOUTS: dict[type, Layout] = {
     Schema: Layout("schema", _write_schema, _read_schema),
     Stacked: Layout("stacked", _attributes("member", "skipped"), _read_stacked),
     Tree: Layout("tree", write_tree, read_tree),
+    Waves: Layout("waves", write_waves, read_waves),
 }

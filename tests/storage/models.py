@@ -3,7 +3,7 @@
 import numpy as np
 
 import ensemblekit as ek
-from ensemblekit.learners import Cart
+from ensemblekit.learners import Cart, FourierRidge
 
 N_ROWS = 120
 
@@ -53,6 +53,7 @@ MODELS = {
     "voting": (lambda: ek.VotingRegressor([("a", "stump"), ("b", ek.BaggingRegressor("stump", 2))], weights=[1, 2]), 0),
     "stacking": (lambda: ek.StackingClassifier([("a", "stump"), ("b", Cart(max_depth=2))], cv=2), 3),
     "tree_stacking": (lambda: ek.StackingRegressor([("a", "stump"), ("b", Cart(max_depth=2))], "stump", cv=2), 0),
+    "waves": (lambda: ek.BaggingRegressor(FourierRidge(n_waves=8), 2), 0),
     "nested": (lambda: ek.EnsembleClassifier(_nested()), 2),
 }
 

@@ -10,7 +10,7 @@ from ensemblekit.learners.smooth.waves import Waves, dense
 
 MOST_AXES = 4_096  # the work grows with their cube
 TRIAL_ROWS, TRIAL_WAVES = 2_000, 128
-FLAG_SIZE, LEAST_DEVIATION = 1.0, 0.3
+LEAST_DEVIATION = 0.3  # or the rare values of a mostly constant column would be far from everything
 N_QUANTILES = 32
 
 
@@ -33,9 +33,9 @@ class FourierRidge(Learner):
     max_rows: int = field(default=20_000, validator=integer(2))
 
     def fit(self, sample: Sample, context: Context) -> Waves:
+        _check_width(sample.n_columns)
         chosen = context.rng.permutation(np.flatnonzero(sample.bag_weight))[: self.max_rows]
         rows, weight = sample.rows[chosen], sample.bag_weight[chosen]
-        _check_width(sample.n_columns)
         values, response = dense(sample.features.take(rows)), sample.take(rows).response
         axes = Axes.learn(values[: 2 * TRIAL_ROWS], sample.features.n_levels, sample.columns)
         _check_width(len(axes.columns))
@@ -49,14 +49,13 @@ class FourierRidge(Learner):
         unit = np.abs(response - mean).max(axis=None if has_one_unit else 0, keepdims=True)
         unit = np.where(unit > 0, unit, 1.0)
         deviations = np.maximum(points.std(axis=0), LEAST_DEVIATION)
-        deviations[len(axes.ordered) :] = 1 / FLAG_SIZE
+        deviations[len(axes.ordered) :] = 1.0
         rows = Rows(points / deviations, (response - mean) / unit, weight / weight.mean())
 
         draws = rng.normal(size=(points.shape[1], self.n_waves))
         phases = rng.uniform(0, 2 * np.pi, self.n_waves)
-        if len(draws):
-            some = Rows(*(array[:TRIAL_ROWS] for array in rows))
-            draws = find_stretch(some, draws[:, :TRIAL_WAVES], phases[:TRIAL_WAVES], axes.columns) @ draws
+        some = Rows(*(array[:TRIAL_ROWS] for array in rows))
+        draws = find_stretch(some, draws[:, :TRIAL_WAVES], phases[:TRIAL_WAVES], axes.columns) @ draws
         ridge = fit_ridge(rows, draws, phases)
 
         effects = np.diag(slope_products(rows.points, draws, phases, ridge.amplitudes)) * rows.points.var(axis=0)

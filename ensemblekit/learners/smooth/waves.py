@@ -36,7 +36,8 @@ class Waves(Member):
         return outputs
 
     def formula(self) -> Formula:
-        return Formula(self.constant, waves=evolve(self, constant=np.zeros_like(self.constant)))
+        varying = evolve(self, constant=np.zeros_like(self.constant))
+        return Formula(self.constant, waves=varying if self.amplitudes.any() else None)
 
     def mixed(self, mixing: Floats) -> "Waves":
         """Waves whose outputs are these ones' times a matrix."""

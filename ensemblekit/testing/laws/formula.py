@@ -20,6 +20,8 @@ def _evaluated(formula: Formula, features: Features) -> Floats:
     scores = np.tile(formula.constant.astype(float), (len(features), 1))
     if formula.tree is not None:
         scores += formula.tree.predict(features)
+    if formula.waves is not None:
+        scores += formula.waves.predict(features)
     if formula.has_offset and features.offset is not None:
         scores += features.offset[:, None]
     outputs = [_evaluated(term.formula, features) for term in formula.terms]
