@@ -61,8 +61,8 @@ class Shard(Features):
     """One worker's part of the training rows, with the size of them all."""
 
     total_rows: int = 0
-    effective_rows: float = 0.0
+    total_weight: float = 0.0
 
     def __init__(self, total_rows: int, total_weight: float, *arguments: Any, **keywords: Any) -> None:
         super().__init__(*arguments, **keywords)
-        self.total_rows, self.effective_rows = total_rows, max(total_rows, total_weight)
+        self.total_rows, self.total_weight = total_rows, total_weight

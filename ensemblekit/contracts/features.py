@@ -101,9 +101,14 @@ class Features:
         return len(self)
 
     @property
+    def total_weight(self) -> float:
+        """The sum of the sample weights, with those that other workers of a cluster hold."""
+        return self.derived("weight", lambda: float(len(self) if self.weight is None else self.weight.sum()))
+
+    @property
     def effective_rows(self) -> float:
         """The number of rows, or of the rows that integer weights stand for."""
-        return self.derived("rows", lambda: max(len(self), 0 if self.weight is None else float(self.weight.sum())))
+        return max(self.total_rows, self.total_weight)
 
     @property
     def row_numbers(self) -> Ints:

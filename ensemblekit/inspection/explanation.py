@@ -47,7 +47,10 @@ def explain(ensemble: Ensemble, schema: Schema, features: Features, outputs: Seq
         with refusing("This model has no exact tree SHAP values", ADVICE):
             scores = _as_one_sum(ensemble.formula())
         scores = scores if len(outputs) == len(scores.constant) else _second_less_first(scores)
-        _EXPLAINERS[ensemble] = [Explainer(scores.constant, scores.trees), *map(WaveExplainer, scores.waves)], scores.offsets
+        _EXPLAINERS[ensemble] = (
+            [Explainer(scores.constant, scores.trees), *map(WaveExplainer, scores.waves)],
+            scores.offsets,
+        )
     explainers, offsets = _EXPLAINERS[ensemble]
     if len(features) * (per_row := features.n_columns * len(outputs)) > MAX_VALUES:
         raise DataError(

@@ -126,7 +126,7 @@ class Cart(Learner):
             min_gain=max(self.min_gain, self.min_impurity_decrease * total_weight),
             leaf_penalty=self.leaf_penalty + self.ccp_alpha * total_weight,
             level_smoothing=self.category_smoothing,
-            level_penalty=float(self.category_penalty),
+            level_penalty=self.category_penalty * _weight_of_one_row(sample.features),
             tries=self._tries(sample.n_columns),
             random_cuts=self.splitter == "random",
             plane_size=self.combine_features or 0,
@@ -139,6 +139,12 @@ class Cart(Learner):
         if isinstance(self.max_features, str):
             return max(1, int(FEATURE_RULES[self.max_features](n_columns)))
         return size_of(self.max_features or 1.0, n_columns)
+
+
+def _weight_of_one_row(features: Features) -> float:
+    """Weights above 1 stand for repeated rows, but light rows are no less evidence than rows without weights."""
+    share = features.total_weight / features.effective_rows
+    return share if share == 1 else float(f"{share:.9g}")  # its last digits follow a cluster's partitions
 
 
 def _bag_total(sample: Sample, context: Context) -> float:

@@ -80,7 +80,9 @@ class _Walk:
             self.check(member.member, n_levels, 1)
         elif isinstance(member, Waves):
             width = len(member.constant)
-            require(n_levels is None or len(n_levels) == len(member.gains), "Waves are for other columns than they get.")
+            require(
+                n_levels is None or len(n_levels) == len(member.gains), "Waves are for other columns than they get."
+            )
         elif isinstance(member, Linear):
             width = len(member.intercepts)
             require(n_levels is None or len(n_levels) == len(member.coefficients), "A stack has other inputs.")

@@ -6,7 +6,7 @@ import pytest
 from attrs import evolve, frozen
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from sklearn.datasets import make_classification
+from sklearn.datasets import make_classification, make_friedman1
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.model_selection import KFold, TimeSeriesSplit, cross_val_predict
@@ -81,6 +81,13 @@ def test_it_beats_a_booster_and_a_forest():
     assert ours < 0.95 * min(others)
 
 
+def test_it_follows_a_smooth_function_better_than_its_trees_alone():
+    X, y = make_friedman1(3000, random_state=0)
+    model = auto(0, cv=3).fit(X[:600], y[:600])
+    trees = ek.EnsembleRegressor(evolve(model.recipe_, learner=model.recipe_.learner[:-1]), cv=3, random_state=0)
+    assert 1 - model.score(X[600:], y[600:]) < (1 - trees.fit(X[:600], y[:600]).score(X[600:], y[600:])) / 2
+
+
 def test_weights_and_held_out_predictions_agree_with_least_squares(amounts):
     X, y = amounts
     recipe = ek.Parallel(learner=LinearRegression(), sampler="folds", combiner=Blend(shrinkage=0))
@@ -139,19 +146,19 @@ def test_a_class_that_one_group_has_is_not_ruled_out(rng):
 
 def test_units_of_the_target_and_of_the_weights_do_not_matter(rng):
     X, y = table(rng, 0)
-    X = X.select_dtypes("number")  # the penalty on a column's levels reads weights as numbers of rows
     expected = auto(0).fit(X, y).predict(X)
     assert_allclose(auto(0).fit(X, y * 2.0**-40).predict(X) * 2.0**40, expected)
-    assert_allclose(auto(0).fit(X, y, np.full(len(y), 2.0**-30)).predict(X), expected)
+    for weight in (2.0**-30, 2.0**10):
+        assert_allclose(auto(0).fit(X, y, np.full(len(y), weight)).predict(X), expected)
     assert_allclose(auto(0).fit(X, np.full(len(y), 7.0)).predict(X), 7)
 
 
 @pytest.mark.parametrize("n_classes", TASKS)
-def test_without_combined_columns_it_takes_sparse_input_and_is_a_sum_of_trees(rng, n_classes):
+def test_it_takes_sparse_input_and_is_explained_and_exported(rng, n_classes):
     pytest.importorskip("shap")
     X, y = table(rng, n_classes)
     X = X.select_dtypes("number").fillna(0).to_numpy()
-    model = auto(n_classes, combine_features=False).fit(X, y)
+    model = auto(n_classes).fit(X, y)
     assert_allclose(outputs(auto(n_classes).fit(sparse.csr_array(X), y), X), outputs(model, X))
     explanation = model.explain(X[:9])
     scores = model.decision_function(X[:9]) if n_classes else model.predict(X[:9])
@@ -187,7 +194,6 @@ def test_what_is_refused(amounts):
     for model, message in [
         (auto(0, cv=1), "at least 2 folds"),
         (auto(0, time_budget=-1), "time_budget must be"),
-        (auto(0, combine_features=3), "combine_features must be"),
         (ek.EnsembleRegressor(evolve(blend, sampler=None)), "needs held-out rows"),
         (ek.EnsembleRegressor(evolve(blend, combiner="mean", time_budget=1)), "needs combiner='blend'"),
         (ek.EnsembleRegressor(evolve(blend, learner="gbdt_regressor"), offset=0), "offset"),
@@ -201,3 +207,10 @@ def test_what_is_refused(amounts):
     ]:
         with pytest.raises(ValueError, match=message):
             model.fit(*amounts)
+
+
+@pytest.mark.parametrize("preset", [ek.GradientBoostingRegressor, ek.GradientBoostingClassifier])
+def test_light_weights_hold_categories_back_no_more_than_none(rng, preset):
+    X, y = table(rng, 2 * (preset is ek.GradientBoostingClassifier))
+    light, plain = (preset(n_estimators=20).fit(X, y, weight) for weight in (np.full(len(y), 2.0**-30), None))
+    assert_allclose(outputs(light, X), outputs(plain, X), atol=1e-6)

@@ -117,7 +117,7 @@ def test_a_path_through_hundreds_of_columns(monkeypatch):
     model = tree_regressor().fit(X, y)
     found = model.explain(rows)
     assert_adds_up(model, rows, found)
-    monkeypatch.setattr(shapley, "_quadrature", lambda n_columns: np.column_stack(roots_sh_legendre(n_columns)))
+    monkeypatch.setattr(shapley, "quadrature", lambda n_columns: np.column_stack(roots_sh_legendre(n_columns)))
     np.testing.assert_allclose(found.values, tree_regressor().fit(X, y).explain(rows).values, 0, 1e-12)
 
 

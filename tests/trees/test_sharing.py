@@ -32,7 +32,7 @@ class ThreadPeers(Peers):
 
 
 class Share(Features):
-    total_rows = effective_rows = N_ROWS
+    total_rows = total_weight = N_ROWS
 
 
 def fit(learner, whole, target, n_classes, columns, rows=slice(None), peers=NO_PEERS):
