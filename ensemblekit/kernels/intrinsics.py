@@ -25,14 +25,11 @@ def _address(context: Any, builder: Any, signature: Any, args: Any, span: int = 
 
 
 class VectorType(types.Type):
-    """Numbers in one vector register. Two of a kind add and subtract with `+` and `-`."""
+    """Integers in one vector register. Two of a kind add and subtract with `+` and `-`."""
 
     def __init__(self, name: str, element: Any, layout: Any) -> None:
         self.element, self.layout = element, layout
         super().__init__(name)
-
-    def combine(self, builder: Any, instruction: str, left: Any, right: Any) -> Any:
-        return getattr(builder, "f" * (self.element == types.float64) + instruction)(left, right)
 
     def build(self, context: Any, builder: Any, signature: Any, args: Any) -> Any:
         vector = self.layout(ir.Undefined)
@@ -46,14 +43,14 @@ class VectorType(types.Type):
 
 
 register_model(VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.layout))
-QUAD = VectorType("quad", types.float64, ir.VectorType(DOUBLE, 4))
+QUAD = VectorType("quad", types.int64, ir.VectorType(INT64, 4))
 BYTES = VectorType("bytes", types.uint8, ir.VectorType(BYTE, 32))
 PAIR = VectorType("pair", types.int64, ir.VectorType(INT64, 2))
 
 
 @intrinsic
 def quad(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
-    return QUAD(*[types.float64] * 4), QUAD.build
+    return QUAD(*[types.int64] * 4), QUAD.build
 
 
 @intrinsic
@@ -76,7 +73,7 @@ def _accessors(kind: VectorType) -> tuple[Any, Any, Any]:
     def add_to(_: Any, array: Any, at: Any, addend: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
             address = kind.address(context, builder, signature, args)
-            builder.store(kind.combine(builder, "add", builder.load(address, align=1), args[2]), address, align=1)
+            builder.store(builder.add(builder.load(address, align=1), args[2]), address, align=1)
 
         return types.void(array, at, kind), generate
 
@@ -86,6 +83,28 @@ def _accessors(kind: VectorType) -> tuple[Any, Any, Any]:
 load_quad, store_quad, add_to_quad = _accessors(QUAD)
 load_pair, store_pair, add_to_pair = _accessors(PAIR)
 load_bytes, store_bytes, _ = _accessors(BYTES)
+
+
+def _repeated(builder: Any, value: Any, count: int) -> Any:
+    first = builder.insert_element(ir.VectorType(value.type, count)(ir.Undefined), value, INT32(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(INT32, count)(None))
+
+
+@intrinsic
+def code_range(_: Any, codes: Any, at: Any) -> Any:
+    """The lowest and the highest of the 32 unsigned numbers from `at`."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        block = ir.VectorType(ir.IntType(codes.dtype.bitwidth), 32)
+        values, shape = (
+            builder.load(_address(context, builder, signature, args, 32, block), align=1),
+            ir.FunctionType(block.element, [block]),
+        )
+        names = (f"llvm.vector.reduce.{end}.v32{block.element}" for end in ("umin", "umax"))
+        ends = (builder.call(cgutils.get_or_insert_function(builder.module, shape, name), [values]) for name in names)
+        return context.make_tuple(builder, signature.return_type, [builder.zext(end, INT64) for end in ends])
+
+    return types.UniTuple(types.int64, 2)(codes, at), generate
 
 
 @intrinsic
@@ -103,7 +122,7 @@ def _define_on_vectors(symbol: Any) -> None:
 
     @lower_builtin(symbol, VectorType, VectorType)
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return signature.return_type.combine(builder, symbol.__name__, *args)
+        return getattr(builder, symbol.__name__)(*args)
 
 
 _define_on_vectors(operator.add)
@@ -218,8 +237,7 @@ def bytes_equal_to(_: Any, array: Any, at: Any, value: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         block = ir.VectorType(BYTE, 64)
-        first = builder.insert_element(block(ir.Undefined), args[2], INT32(0))
-        repeated = builder.shuffle_vector(first, first, ir.VectorType(INT32, 64)(None))
+        repeated = _repeated(builder, args[2], 64)
         found = builder.load(_address(context, builder, signature, args, 64, block), align=1)
         return builder.bitcast(builder.icmp_unsigned("==", found, repeated), INT64)
 
@@ -252,22 +270,21 @@ def look_up_bytes(_: Any, table: Any, numbers: Any, at: Any) -> Any:
 
 @intrinsic
 def count_reached(_: Any, keys: Any, at: Any, value: Any) -> Any:
-    """How many of the eight floats from `at` come before the first that is above `value` or NaN. There must be one."""
+    """How many of the eight floats from `at` come before the first that is above `value` or NaN, if any is."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         block = ir.VectorType(args[2].type, 8)
-        first = builder.insert_element(block(ir.Undefined), args[2], INT32(0))
-        repeated = builder.shuffle_vector(first, first, ir.VectorType(INT32, 8)(None))
+        repeated = _repeated(builder, args[2], 8)
         found = builder.load(_address(context, builder, signature, args, 8, block), align=1)
         stops = builder.bitcast(builder.fcmp_unordered(">", found, repeated), ir.IntType(8))
-        return builder.cttz(builder.zext(stops, INT64), ir.IntType(1)(1))
+        return builder.cttz(builder.or_(builder.zext(stops, INT64), INT64(256)), ir.IntType(1)(1))
 
     return types.int64(keys, at, keys.dtype), generate
 
 
 @intrinsic
 def lowest_bit(_: Any, bits: Any) -> Any:
-    return types.int64(types.int64), lambda c, builder, s, args: builder.cttz(args[0], ir.IntType(1)(1))
+    return types.int64(types.int64), lambda c, builder, s, args: builder.cttz(args[0], ir.IntType(1)(0))
 
 
 @intrinsic

@@ -1,16 +1,16 @@
-"""Cells packed into two integers, the form in which rows are entered and histograms are summed and stored.
+"""Packed cells: the sums of some rows, as integers.
 
-The first integer holds the weight in grid steps, with the row count above it. The second holds the response in steps.
-That is half the memory of a cell of floats, so twice as many stay in cache, and one vector addition still adds a row.
+The first lane holds the weight in grid steps, with the row count above it. The others hold each output's response in
+steps. One output makes a *pair*, and so do two classes, since the second has the rest of the weight. Wider cells are
+padded to a multiple of four lanes.
 """
 
 from typing import NamedTuple
 
 from ensemblekit.kernels import inlined
 from ensemblekit.kernels.grid import GRID_BITS, as_steps, from_steps
-from ensemblekit.kernels.intrinsics import quad
 
-PAIR = 2
+PAIR, QUAD = 2, 4
 
 
 class Grid(NamedTuple):
@@ -24,6 +24,11 @@ class Grid(NamedTuple):
 def weight_bits_for(n_rows: int) -> int:
     """What the count leaves of a positive 64-bit integer."""
     return min(GRID_BITS, 63 - n_rows.bit_length())
+
+
+@inlined
+def cell_width(n_outputs: int, are_classes: bool) -> int:
+    return PAIR if n_outputs <= 1 + are_classes else (n_outputs + QUAD) & -QUAD
 
 
 @inlined
@@ -43,17 +48,15 @@ def count_in(packed: int, grid: Grid) -> int:
 
 
 @inlined
+def steps_in(packed: int, grid: Grid) -> int:
+    return packed & (1 << grid.weight_bits) - 1
+
+
+@inlined
 def weight_in(packed: int, grid: Grid) -> float:
-    return from_steps(packed & (1 << grid.weight_bits) - 1, grid.weight_rounder)
+    return from_steps(steps_in(packed, grid), grid.weight_rounder)
 
 
 @inlined
 def response_in(packed: int, grid: Grid) -> float:
     return from_steps(packed, grid.response_rounder)
-
-
-@inlined
-def as_quad(count: float, weight: float, response: float) -> float:
-    """The cell of floats, for a single output or for two classes."""
-    cell: float = quad(count, weight, response, weight - response)
-    return cell

@@ -1,209 +1,190 @@
-"""One column's cells, summed straight from a node's rows.
+"""Columns' cells, summed straight from a node's gathered rows.
 
-This serves small nodes, nodes that try few columns, and responses too wide for a stored histogram.
-Its cost follows the node's rows and classes, not the number of bins.
+This serves small nodes, nodes that try few columns, and responses too wide for a stored histogram. Its cost follows
+the node's rows and classes, not the number of bins. Each column adds the rows to `scratch.histogram` from a base of
+its own, and flags the bins that it fills. Those are then listed, and drained into running sums.
 """
 
-from ensemblekit.contracts.arrays import Array, Floats
+from typing import Any
+
+from ensemblekit.contracts.arrays import Array, Floats, Ints
 from ensemblekit.kernels import helper, inlined, u
-from ensemblekit.kernels.intrinsics import add_to_quad, holds_bytes, load_quad, lowest_bit, quad, store_quad, take_flags
-from ensemblekit.trees.cells import PAIR, as_quad, count_in, response_in, weight_in
-from ensemblekit.trees.entries import grid_of
+from ensemblekit.kernels.intrinsics import (
+    add_to_pair,
+    add_to_quad,
+    code_range,
+    count_bits,
+    load_pair,
+    load_quad,
+    lowest_bit,
+    pair,
+    quad,
+    store_pair,
+    store_quad,
+    take_flags,
+)
+from ensemblekit.trees.cells import PAIR, QUAD, steps_in
+from ensemblekit.trees.node_view import View
 from ensemblekit.trees.sparse import SEARCH_COST, SparseCodes, stored_at
-from ensemblekit.trees.state import COUNT, OUTPUTS, QUAD, WEIGHT, Growth, Scratch
+from ensemblekit.trees.state import FLAG_RUN, VECTOR, Scratch
 
 
 @inlined
-def own_outputs(growth: Growth, scratch: Scratch, node: int) -> tuple[int, int]:
-    """Copy the node's total to the scratch, leaving out absent classes. Return the numbers of outputs and lanes."""
-    total, n_outputs = growth.nodes.totals[node], growth.rules.n_outputs
-    if growth.rules.n_classes <= 2:
-        for lane in range(len(total)):
-            scratch.total[lane] = total[lane]
-        return n_outputs, len(total)
-    scratch.total[COUNT], scratch.total[WEIGHT] = total[COUNT], total[WEIGHT]
-    lane = OUTPUTS
-    for label in range(n_outputs):
-        is_present = total[u(OUTPUTS + label)] > 0
-        scratch.total[u(lane)] = total[u(OUTPUTS + label)]
-        scratch.lane_of_class[label] = lane if is_present else OUTPUTS
-        lane += is_present
-    n_lanes = (lane + QUAD - 1) & -QUAD
-    for padding in range(lane, n_lanes):
-        scratch.total[u(padding)] = 0.0
-    return lane - OUTPUTS, n_lanes
+def add_columns(scratch: Scratch, view: View, codes: Array, segments: Any) -> None:
+    """Four at a time where possible: additions to one column's cells wait for each other, or may have to."""
+    for first in range(0, len(segments) - 3, 4):
+        a, b, c, d = segments[first], segments[first + 1], segments[first + 2], segments[first + 3]
+        _add_rows(scratch, view, codes, (a.column, b.column, c.column, d.column), (a.base, b.base, c.base, d.base))
+    for own in segments[len(segments) & -4 :]:
+        _add_rows(scratch, view, codes, (max(own.column, 0),), (own.base,))
 
 
 @inlined
-def gather_node(growth: Growth, scratch: Scratch, node: int, n_lanes: int) -> None:
-    """Copy the node's rows and their cells to the scratch."""
-    entries, spans, cells = growth.entries, growth.nodes.spans[node], scratch.cells
-    n_rows, grid = 0, grid_of(growth)
-    for shard in range(len(spans)):
-        rows = growth.rows[shard]
-        for k in range(spans[shard, 0], spans[shard, 1]):
-            scratch.rows[u(n_rows)] = row = u(rows[u(k)])
-            if growth.table.sparse is not None:
-                scratch.positions[row] = n_rows
-            weight = weight_in(entries[row, 0], grid)
-            if growth.rules.n_classes > 2:
-                scratch.lanes[u(n_rows)] = lane = scratch.lane_of_class[u(entries[row, 1])]
-                first = weight_in(entries[row, 0] & -int(lane == OUTPUTS), grid)  # with no branch
-                store_quad(cells, n_rows * QUAD, as_quad(1.0, weight, first))
-            elif entries.shape[1] == PAIR:
-                store_quad(cells, n_rows * QUAD, as_quad(1.0, weight, response_in(entries[row, 1], grid)))
-            else:
-                store_quad(cells, (n_rows + 1) * n_lanes - QUAD, quad(0.0, 0.0, 0.0, 0.0))
-                cells[u(n_rows * n_lanes + COUNT)], cells[u(n_rows * n_lanes + WEIGHT)] = 1.0, weight
-                for output in range(1, entries.shape[1]):
-                    cells[u(n_rows * n_lanes + WEIGHT + output)] = response_in(entries[row, output], grid)
-            n_rows += 1
+def _add_rows(scratch: Scratch, view: View, codes: Array, columns: tuple[int, ...], bases: tuple[int, ...]) -> None:
+    histogram, width = scratch.histogram, view.width
+    for k in range(view.n_rows if width == PAIR else 0):  # the usual case, with its sizes known to the compiler
+        row, cell = scratch.rows[k], load_pair(scratch.cells, k * PAIR)
+        for i in range(len(columns)):
+            own = bases[i] + codes[u(columns[i]), row]
+            scratch.flags[u(own)] = 1
+            add_to_pair(histogram, own * PAIR, cell)
+    for k in range(view.n_rows if width > PAIR else 0):
+        row = scratch.rows[k]
+        for i in range(len(columns)):
+            own = bases[i] + codes[u(columns[i]), row]
+            scratch.flags[u(own)] = 1
+            _add_wide_row(scratch, view, k, histogram, own * width)
 
 
 @inlined
-def sum_column(
-    sparse: SparseCodes | None, scratch: Scratch, column: int, codes: Array, n_bins: int, n_lanes: int, by_class: bool
-) -> int:
-    """Sum the gathered rows by code, into `scratch.filled` and `scratch.running`. Return the number of filled codes."""
-    rows, flags = scratch.rows[: int(scratch.total[COUNT])], scratch.flags
-    is_narrow = holds_bytes(codes) or n_bins < 8 * len(rows) ** 2
-    if sparse is not None:
-        _add_stored_rows(sparse, scratch, column, n_lanes, by_class)
-        _fill_zero_cell(scratch, sparse.zero_codes[column], _take_filled(scratch, n_bins, False), n_lanes)
-    elif n_lanes == QUAD:  # the usual case, with its sizes known to the compiler
-        for k in range(len(rows)):
-            _add_row(scratch, k, codes[rows[k]], QUAD, False)
-        if is_narrow:
-            return _take_filled(scratch, n_bins, True)
-    elif by_class:
-        for k in range(len(rows)):
-            _add_row(scratch, k, codes[rows[k]], n_lanes, True)
+def _add_wide_row(scratch: Scratch, view: View, k: int, histogram: Ints, at: int) -> None:
+    if view.by_class:
+        packed, lane = scratch.cells[k * PAIR], scratch.cells[k * PAIR + 1]
+        histogram[u(at)] += packed
+        histogram[u(at + lane)] += steps_in(packed, view.grid)
     else:
-        for k in range(len(rows)):
-            _add_row(scratch, k, codes[rows[k]], n_lanes, False)
-    n_filled = 0
-    if is_narrow or sparse is not None:
-        n_filled = _take_filled(scratch, n_bins, False)
-    else:  # sorting a few codes beats looking through very many flags
-        for row in rows:
-            scratch.gains[u(n_filled)] = codes[row]
-            n_filled += flags[codes[row]]
-            flags[codes[row]] = 0
-        for i in range(n_filled):
-            scratch.filled[u(place_among(scratch.gains[:n_filled], i))] = scratch.gains[i]
-    drain(scratch, n_filled, n_lanes)
-    return n_filled
-
-
-@helper
-def read_wide_column(growth: Growth, scratch: Scratch, node: int, column: int, n_lanes: int) -> int:
-    """`sum_column` for rows that several processes share, from the histogram that they have added up."""
-    total, first_cell, grid = growth.nodes.totals[node], growth.table.first_cell, grid_of(growth)
-    cells, n_outputs, n_filled = growth.histograms[growth.nodes.info[node].slot], growth.rules.n_outputs, 0
-    for code in range(first_cell[column + 1] - first_cell[column]):
-        cell, at = cells[(first_cell[column] + code) * (1 + n_outputs) :], code * n_lanes
-        scratch.filled[n_filled] = code
-        n_filled += cell[0] != 0
-        scratch.histogram[at + COUNT], scratch.histogram[at + WEIGHT] = (
-            count_in(cell[0], grid),
-            weight_in(cell[0], grid),
-        )
-        for output in range(n_outputs):
-            if not growth.rules.n_classes or total[OUTPUTS + output] > 0:
-                scratch.histogram[at + OUTPUTS] = response_in(cell[1 + output], grid)
-                at += 1
-    drain(scratch, n_filled, n_lanes)
-    return n_filled
+        for lane in range(0, view.width, QUAD):
+            add_to_quad(histogram, at + lane, load_quad(scratch.cells, k * view.width + lane))
 
 
 @inlined
-def _add_row(scratch: Scratch, k: int, code: int, n_lanes: int, by_class: bool) -> None:
-    scratch.flags[u(code)] = 1
-    add_cell(scratch.histogram, code, scratch, k, n_lanes, by_class)
-
-
-@inlined
-def add_cell(histogram: Floats, code: int, scratch: Scratch, k: int, n_lanes: int, by_class: bool) -> None:
-    """Add the k-th gathered row to a cell."""
-    cells, at = scratch.cells, code * n_lanes
-    if by_class and n_lanes > QUAD:
-        weight = cells[u(k * QUAD + WEIGHT)]
-        histogram[u(at + COUNT)] += 1.0
-        histogram[u(at + WEIGHT)] += weight
-        histogram[u(at + scratch.lanes[u(k)])] += weight
-    else:
-        for lane in range(0, n_lanes, QUAD):
-            add_to_quad(histogram, at + lane, load_quad(cells, k * n_lanes + lane))
-
-
-@helper
-def _add_stored_rows(sparse: SparseCodes, scratch: Scratch, column: int, n_lanes: int, by_class: bool) -> None:
-    """Find the rows that both the node and the column have, from whichever side is quicker."""
-    start, stop, n_rows = sparse.column_starts[column], sparse.column_starts[column + 1], int(scratch.total[COUNT])
-    if stop - start > SEARCH_COST * n_rows:
-        for k in range(n_rows):
-            at = stored_at(sparse, column, scratch.rows[k])
-            if at >= 0:
-                _add_row(scratch, k, sparse.codes[at], n_lanes, by_class)
+def add_sparse_column(sparse: SparseCodes | None, scratch: Scratch, view: View, column: int, base: int) -> bool:
+    """Add the rows that both the node and the column have, then the zeros. Tell whether there were any such rows."""
+    if sparse is None:
+        return False
+    start, stop, n_stored = sparse.column_starts[column], sparse.column_starts[column + 1], 0
+    if stop - start > SEARCH_COST * view.n_rows:  # find them from whichever side is quicker
+        for k in range(view.n_rows):
+            scratch.shared[u(n_stored), 0] = k
+            scratch.shared[u(n_stored), 1] = at = stored_at(sparse, column, scratch.rows[k])
+            n_stored += at >= 0
     else:
         for at in range(start, stop):
-            k = scratch.positions[sparse.rows[u(at)]]
-            if k < n_rows and scratch.rows[k] == sparse.rows[u(at)]:  # else the position is another node's
-                _add_row(scratch, k, sparse.codes[u(at)], n_lanes, by_class)
+            scratch.shared[u(n_stored), 0] = k = scratch.positions[sparse.rows[u(at)]]
+            scratch.shared[u(n_stored), 1] = at
+            n_stored += k >= 0
+    if n_stored:
+        _add_stored_rows(sparse, scratch, view, base + sparse.zero_codes[column], base, n_stored)
+    return n_stored > 0
 
 
 @helper
-def _fill_zero_cell(scratch: Scratch, zero_code: int, n_filled: int, n_lanes: int) -> None:
-    """Give the cell of zero what the others leave of the total, and flag them all again."""
-    for lane in range(0, n_lanes, QUAD):
-        rest = load_quad(scratch.total, lane)
-        for i in range(n_filled):
-            rest = rest - load_quad(scratch.histogram, scratch.filled[i] * n_lanes + lane)
-            scratch.flags[scratch.filled[i]] = 1
-        add_to_quad(scratch.histogram, zero_code * n_lanes + lane, rest)
-    scratch.flags[zero_code] = scratch.histogram[zero_code * n_lanes + COUNT] > 0
+def _add_stored_rows(sparse: SparseCodes, scratch: Scratch, view: View, zero: int, base: int, n_stored: int) -> None:
+    """The bin of zero gets what they leave of the node's total."""
+    histogram, width, stored = scratch.histogram, view.width, scratch.shifted
+    for lane in range(width):
+        stored[lane] = 0
+    for i in range(n_stored):
+        k, own = scratch.shared[i, 0], base + sparse.codes[u(scratch.shared[i, 1])]
+        scratch.flags[u(own)] = 1
+        if width == PAIR:
+            add_to_pair(histogram, own * PAIR, load_pair(scratch.cells, k * PAIR))
+            add_to_pair(stored, 0, load_pair(scratch.cells, k * PAIR))
+        else:
+            _add_wide_row(scratch, view, k, histogram, own * width)
+            _add_wide_row(scratch, view, k, stored, 0)
+    for lane in range(width):
+        histogram[u(zero * width + lane)] += scratch.whole[lane] - stored[lane]
+    scratch.flags[u(zero)] = histogram[u(zero * width)] != 0
 
 
 @inlined
-def _take_filled(scratch: Scratch, n_bins: int, drains_quads: bool) -> int:
-    """List the flagged codes and clear the flags. Cells of four lanes can be drained on the way."""
-    n_filled, total = 0, quad(0.0, 0.0, 0.0, 0.0)
-    for first in range(0, n_bins, 64):
-        bits = take_flags(scratch.flags, first)
-        while bits:
-            scratch.filled[u(n_filled)] = code = first + lowest_bit(bits)
-            if drains_quads:
-                total = _move_cell(scratch, code * QUAD, n_filled * QUAD, total)
-            n_filled += 1
-            bits &= bits - 1
+def take_flagged(scratch: Scratch, base: int, n_bins: int, n_filled: int) -> int:
+    """Append the flagged bins to `scratch.filled`, and clear the flags. Return the list's new length."""
+    for first in range(base, base + n_bins, FLAG_RUN):
+        bits, at = take_flags(scratch.flags, first), n_filled
+        n_filled += count_bits(bits)
+        while True:  # four at a time, even past the last, so that the number of turns is easier to foresee
+            for k in range(4):
+                scratch.filled[u(at + k)], bits = first + lowest_bit(bits), bits & bits - 1
+            at += 4
+            if not bits:
+                break
     return n_filled
 
 
+@helper
+def sort_flagged(scratch: Scratch, codes: Array, rows: Array, base: int, start: int) -> int:
+    """`take_flagged`, where sorting a few codes beats looking through very many flags."""
+    size = 0
+    for row in rows:
+        scratch.gains[u(size)] = own = base + codes[row]
+        size += scratch.flags[u(own)]
+        scratch.flags[u(own)] = 0
+    for i in range(size):
+        scratch.filled[u(start + place_among(scratch.gains[:size], i))] = scratch.gains[i]
+    return start + size
+
+
 @inlined
-def drain(scratch: Scratch, n_filled: int, n_lanes: int) -> None:
-    """Empty the scratch histogram into running sums, in the order of the filled codes."""
-    for lane in range(0, n_lanes, QUAD):
-        total = quad(0.0, 0.0, 0.0, 0.0)
+def drain(scratch: Scratch, n_filled: int, width: int) -> None:
+    """Empty the filled cells of the scratch histogram into running sums."""
+    histogram, total = scratch.histogram, pair(0, 0)
+    for i in range(n_filled if width == PAIR else 0):
+        at = scratch.filled[i] * PAIR
+        total = total + load_pair(histogram, at)
+        store_pair(scratch.running, i * PAIR, total)
+        store_pair(histogram, at, pair(0, 0))
+    for lane in range(0, width if width > PAIR else 0, QUAD):
+        totals = quad(0, 0, 0, 0)
         for i in range(n_filled):
-            total = _move_cell(scratch, scratch.filled[i] * n_lanes + lane, i * n_lanes + lane, total)
+            at = scratch.filled[i] * width + lane
+            totals = totals + load_quad(histogram, at)
+            store_quad(scratch.running, i * width + lane, totals)
+            store_quad(histogram, at, quad(0, 0, 0, 0))
 
 
 @inlined
-def _move_cell(scratch: Scratch, at: int, to: int, total: float) -> float:
-    moved: float = total + load_quad(scratch.histogram, at)
-    store_quad(scratch.running, to, moved)
-    store_quad(scratch.histogram, at, quad(0.0, 0.0, 0.0, 0.0))
-    return moved
+def gather_codes(scratch: Scratch, codes: Array, n_rows: int) -> tuple[int, int]:
+    """Copy the rows' codes to `scratch.gathered`. Return the lowest and the highest."""
+    any_code = codes[scratch.rows[0]]
+    for k in range(VECTOR):
+        scratch.gathered[u(n_rows + k)] = any_code
+    for k in range(n_rows):
+        scratch.gathered[k] = codes[scratch.rows[k]]
+    lowest, highest = code_range(scratch.gathered, 0)
+    for first in range(VECTOR, n_rows, VECTOR):
+        low, high = code_range(scratch.gathered, first)
+        lowest, highest = min(lowest, low), max(highest, high)
+    return lowest, highest
 
 
 @inlined
-def undo_drain(scratch: Scratch, n_filled: int, n_lanes: int) -> None:
-    for lane in range(0, n_lanes, QUAD):
-        before = quad(0.0, 0.0, 0.0, 0.0)
-        for i in range(n_filled):
-            total = load_quad(scratch.running, i * n_lanes + lane)
-            store_quad(scratch.histogram, scratch.filled[i] * n_lanes + lane, total - before)
-            before = total
+def sum_sides(scratch: Scratch, view: View, last_left_code: int, sides: Ints) -> None:
+    """Two running sums, for gathered codes that are to have only this cut. The second has only its first lane."""
+    codes, cells = scratch.gathered, scratch.cells
+    if view.width == PAIR:
+        packed = response = 0
+        for k in range(view.n_rows):
+            mask = -int(codes[k] <= last_left_code)
+            packed, response = packed + (cells[k * PAIR] & mask), response + (cells[k * PAIR + 1] & mask)
+        store_pair(sides, 0, pair(packed, response))
+    else:
+        for lane in range(0, view.width, QUAD):
+            store_quad(sides, lane, quad(0, 0, 0, 0))
+        for k in range(view.n_rows):
+            _add_wide_row(scratch, view, k, sides, view.width * (codes[k] > last_left_code))
+    sides[u(view.width)] = view.packed
 
 
 @inlined

@@ -5,104 +5,99 @@ The grower calls that loop by its address, so a new criterion compiles in a mome
 
 import hashlib
 import inspect
+import math
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from threading import Lock
+from types import FunctionType
 from typing import Any
 
 import numba
 from numba.extending import register_jitable
 
 from ensemblekit.contracts import Criterion, PluginError
-from ensemblekit.kernels import u
+from ensemblekit.kernels import inlined, u
 from ensemblekit.kernels.compiling import compile_apart
-from ensemblekit.kernels.intrinsics import bits_as_float, float_as_bits
+from ensemblekit.kernels.intrinsics import ReferenceType, bits_as_float, choose, float_as_bits
 from ensemblekit.trees.cells import PAIR, Grid, response_in, weight_in
-from ensemblekit.trees.state import OUTPUTS, QUAD, RESPONSE_GRID, WEIGHT, WEIGHT_GRID
+from ensemblekit.trees.node_view import View, is_allowed
+from ensemblekit.trees.state import OUTPUTS, WEIGHT
 
 Gain = Callable[..., float]
 
 INT, INTS, FLOATS = numba.int64, numba.types.CPointer(numba.int64), numba.types.CPointer(numba.float64)
+ANY_VIEW = View(0, 0, 0, 0, 0, False, 0, 0, 0, Grid(0.0, 0.0, 0))
 MANY = 3  # outputs
 N_SETTINGS = 4
 _compiling = Lock()
 
 
-def criterion_address(criterion: Criterion, loop: Callable[..., Any], n_outputs: int) -> int:
-    """The address of `scoring_loop` or `screening_loop`, compiled for this criterion and this many outputs."""
+def criterion_address(criterion: Criterion, n_outputs: int, are_classes: bool) -> int:
+    """The address of `_scoring_loop`, compiled for this criterion and this kind of response."""
     try:
         with _compiling:
-            return int(loop(criterion.gain, min(n_outputs, MANY)).address)
+            return int(_scoring_loop(criterion.gain, n_outputs if n_outputs <= 1 + are_classes else MANY).address)
     except Exception as error:  # numba lets some errors of the code that it reads through as they are
         raise PluginError(f"numba can't compile the gain of {criterion!r}: {error}") from error
 
 
 @cache
-def scoring_loop(gain: Gain, width: int) -> Any:
-    """Writes the gain of each cut. With tuples of a fixed size the loop vectorises."""
+def _scoring_loop(gain: Gain, kind: int) -> Any:
+    """Writes the gain of each packed cell, and after them the highest if that is positive."""
+    # A cut of pairs may fall in the vectorised part of its loop or in the rest, and must get the same bits in both.
+    pair_gain, wide_gain = _callable(gain, set()), _callable(gain, {"reassoc", "contract"})
 
-    def score_cuts(running: Any, n_cuts: int, n_lanes: int, n_outputs: int, cell: Any, given: Any, gains: Any) -> None:
-        weight, settings = cell[WEIGHT], (given[0], given[1], given[2], given[3])
-        if width == 1:
-            one = (cell[OUTPUTS],)
-            for cut in range(n_cuts):
-                at = cut * QUAD
-                gains[cut] = gain(running[at + WEIGHT], (running[at + OUTPUTS],), weight, one, settings)
-        elif n_outputs == 2:  # a node of many classes may have only two
-            two = cell[OUTPUTS], cell[OUTPUTS + 1]
-            for cut in range(n_cuts):
-                at = cut * QUAD
-                left = running[at + OUTPUTS], running[at + OUTPUTS + 1]
-                gains[cut] = gain(running[at + WEIGHT], left, weight, two, settings)
-        elif width == MANY:
-            total = numba.carray(cell, n_lanes)[OUTPUTS : OUTPUTS + n_outputs]
-            cells = numba.carray(running, (n_cuts, n_lanes))
-            for cut in range(n_cuts):
-                sums = cells[u(cut)][OUTPUTS : OUTPUTS + n_outputs]
-                gains[cut] = gain(cells[u(cut), WEIGHT], sums, weight, total, settings)
-
-    return _compile(score_cuts, (FLOATS, INT, INT, INT, FLOATS, FLOATS, FLOATS), gain, width)
-
-
-@cache
-def screening_loop(gain: Gain, width: int) -> Any:
-    """Writes the top gain of a run of packed running sums, each less one cell, or 0 if that is more."""
-
-    def screen_cuts(
-        cells: Any, n_cuts: int, less: int, less_sum: int, scales: Any, bits: int, cell: Any, given: Any, top: Any
-    ) -> None:
-        weight, first, second, settings = (
-            cell[WEIGHT],
-            cell[OUTPUTS],
-            cell[OUTPUTS + 1],
-            (given[0], given[1], given[2], given[3]),
-        )
-        grid, highest = Grid(scales[WEIGHT_GRID], scales[RESPONSE_GRID], bits), 0
+    def score_pairs(
+        cells: Any, n_cuts: int, are_allowed: bool, view: View, total: Any, settings: Any, gains: Any
+    ) -> int:
+        """With tuples of a fixed size the loop vectorises."""
+        weight, first, second, highest = total[WEIGHT], total[OUTPUTS], total[OUTPUTS + 1], 0
         for cut in range(n_cuts):
-            left_weight, left = (
-                weight_in(cells[cut * PAIR] - less, grid),
-                response_in(cells[cut * PAIR + 1] - less_sum, grid),
-            )
-            if width == 1:
-                own = gain(left_weight, (left,), weight, (first,), settings)
+            packed = cells[cut * PAIR]
+            left_weight, left = weight_in(packed, view.grid), response_in(cells[cut * PAIR + 1], view.grid)
+            if kind == 1:
+                own = pair_gain(left_weight, (left,), weight, (first,), settings)
             else:
-                own = gain(left_weight, (left, left_weight - left), weight, (first, second), settings)
-            highest = max(highest, float_as_bits(own))  # positive floats order as their bits do, and this vectorises
-        top[0] = bits_as_float(highest)
+                own = pair_gain(left_weight, (left, left_weight - left), weight, (first, second), settings)
+            gains[cut] = own = choose(are_allowed | is_allowed(view, packed), own, -math.inf)
+            highest = max(highest, float_as_bits(own))  # positive floats order as their bits do
+        return highest
 
-    return _compile(screen_cuts, (INTS, INT, INT, INT, FLOATS, INT, FLOATS, FLOATS, FLOATS), gain, width)
+    inlined(score_pairs)
+
+    def score_cuts(
+        cells: Any, n_cuts: int, are_allowed: int, view: View, total: Any, given: Any, sums: Any, gains: Any
+    ) -> None:
+        settings, highest, width = (given[0], given[1], given[2], given[3]), 0, view.width
+        if width == PAIR and are_allowed:
+            highest = score_pairs(cells, n_cuts, True, view, total, settings, gains)
+        elif width == PAIR:
+            highest = score_pairs(cells, n_cuts, False, view, total, settings, gains)
+        elif kind == MANY:
+            for lane in range(n_cuts * width):
+                sums[lane] = response_in(cells[lane], view.grid)
+            whole, lefts = numba.carray(total, OUTPUTS + view.n_outputs)[OUTPUTS:], numba.carray(sums, (n_cuts, width))
+            for cut in range(n_cuts):
+                packed, own = cells[cut * width], -math.inf
+                if is_allowed(view, packed):
+                    left = lefts[u(cut)][1 : 1 + view.n_outputs]
+                    own = wide_gain(weight_in(packed, view.grid), left, total[WEIGHT], whole, settings)
+                gains[cut], highest = own, max(highest, float_as_bits(own))
+        gains[n_cuts] = bits_as_float(highest)
+
+    version, arguments = (
+        _version(gain),
+        (INTS, INT, INT, ReferenceType(numba.typeof(ANY_VIEW)), FLOATS, FLOATS, FLOATS, FLOATS),
+    )
+    return compile_apart(score_cuts, arguments, version and f"{version}_{kind}", _nrt=True)
 
 
-def _compile(loop: Callable[..., None], arguments: tuple[Any, ...], gain: Gain, width: int) -> Any:
-    _make_callable(gain)
-    version = _version(gain)
-    return compile_apart(loop, arguments, version and f"{version}_{width}", _nrt=True)
-
-
-@cache
-def _make_callable(gain: Gain) -> None:
-    register_jitable(forceinline=True, fastmath={"reassoc", "contract"}, error_model="numpy")(gain)
+def _callable(gain: Gain, fastmath: set[str]) -> Gain:
+    """A copy that compiled code can call."""
+    copy = FunctionType(gain.__code__, gain.__globals__, gain.__name__, gain.__defaults__, gain.__closure__)
+    register_jitable(forceinline=True, fastmath=fastmath, error_model="numpy")(copy)
+    return copy
 
 
 def _version(gain: Gain) -> str | None:

@@ -1,70 +1,100 @@
-"""The best cut of one column, given its filled cells."""
+"""A column's cuts. Its cells are running sums: what a cut after each sends left. An empty bin repeats the last."""
 
 import numpy as np
 
-from ensemblekit.contracts.arrays import Array, Floats, Ints
+from ensemblekit.contracts.arrays import Floats, Ints
 from ensemblekit.data.coding import MISSING
 from ensemblekit.kernels import helper, inlined, u
 from ensemblekit.kernels.grid import to_bits
-from ensemblekit.kernels.intrinsics import bits_as_float, call_address, choose, float_as_bits, load_quad, store_quad
-from ensemblekit.trees.columns import drain, place_among, undo_drain
-from ensemblekit.trees.state import COUNT, OUTPUTS, QUAD, SET_BYTES, WEIGHT, Rules, Scratch
+from ensemblekit.kernels.intrinsics import call_address, choose, count_reached, load_pair, store_pair
+from ensemblekit.trees.cells import PAIR, count_in, response_in, weight_in
+from ensemblekit.trees.node_view import View, is_enough
+from ensemblekit.trees.state import COUNT, OUTPUTS, WEIGHT, Growth, Scratch
 
-TIE = 1e-10  # gains this close, as a share, are equal
-
-
-@inlined
-def leave_out_first(running: Floats, n_filled: int, n_lanes: int) -> None:
-    for lane in range(0, n_lanes, QUAD):
-        first = load_quad(running, lane)
-        for i in range(n_filled):
-            store_quad(running, i * n_lanes + lane, load_quad(running, i * n_lanes + lane) - first)
+GAIN_BITS = 30
 
 
 @inlined
-def allowed_cuts(rules: Rules, scratch: Scratch, first: int, stop: int, n_lanes: int) -> tuple[int, int]:
-    """Narrow a range of cuts to those that leave enough on both sides."""
-    running, total = scratch.running, scratch.total
-    while first < stop and not _is_enough(rules, running[u(first * n_lanes)], running[u(first * n_lanes + WEIGHT)]):
-        first += 1
-    while first < stop:
-        at = (stop - 1) * n_lanes
-        if _is_enough(rules, total[COUNT] - running[u(at)], total[WEIGHT] - running[u(at + WEIGHT)]):
-            break
-        stop -= 1
+def leave_out_first(cells: Ints, n_cells: int, width: int, result: Ints) -> None:
+    for lane in range(0, width, PAIR):
+        first = load_pair(cells, lane)
+        for at in range(lane, n_cells * width, width):
+            store_pair(result, at, load_pair(cells, at) - first)
+
+
+@inlined
+def allowed_cuts(view: View, cells: Ints, n_cells: int, last: int) -> tuple[int, int]:
+    """The range of cuts that leave enough on both sides, and come before the packed sum reaches `last`."""
+    if is_enough(view, cells[0]) and _leaves_enough(view, cells[u((n_cells - 2) * view.width)], last):
+        return 0, n_cells - 1
+    first, stop, remaining = 0, 0, n_cells
+    while remaining > 1:  # two binary searches without branches; the last cell is never a cut
+        half = remaining >> 1
+        first = choose(is_enough(view, cells[u((first + half - 1) * view.width)]), first, first + half)
+        stop = choose(_leaves_enough(view, cells[u((stop + half - 1) * view.width)], last), stop + half, stop)
+        remaining -= half
     return first, stop
 
 
 @inlined
-def _is_enough(rules: Rules, count: float, weight: float) -> bool:
-    return count >= rules.min_rows_leaf and weight >= rules.min_weight_leaf
+def _leaves_enough(view: View, packed: int, last: int) -> bool:
+    return is_enough(view, view.packed - packed) & (packed < last)
 
 
 @inlined
-def score_cuts(rules: Rules, scratch: Scratch, first: int, stop: int, n_lanes: int, n_outputs: int) -> None:
-    left, gains = scratch.running[first * n_lanes :], scratch.gains[first:]
-    call_address(rules.criterion, (left, stop - first, n_lanes, n_outputs, scratch.total, rules.settings, gains))
+def score_cuts(growth: Growth, scratch: Scratch, view: View, cells: Ints, n_cuts: int, are_allowed: bool) -> float:
+    """Put the gains of the first cells in `scratch.gains`, and return the highest. One that isn't allowed gets -inf."""
+    call_address(
+        growth.rules.criterion,
+        (
+            cells,
+            n_cuts,
+            int(are_allowed),
+            view,
+            scratch.total,
+            growth.rules.settings,
+            scratch.sums,
+            scratch.gains,
+        ),
+    )
+    top = float(scratch.gains[u(n_cuts)])
+    return top if 0 < top < np.inf else top_gain(scratch.gains, n_cuts)
 
 
-@inlined
-def top_gain(gains: Floats, first: int, stop: int) -> float:
+@helper
+def top_gain(gains: Floats, n_cuts: int) -> float:
     top = -np.inf
-    for cut in range(first, stop):
-        top = gains[u(cut)] if gains[u(cut)] > top else top
+    for cut in range(n_cuts):
+        top = gains[cut] if gains[cut] > top else top
     return top
 
 
 @inlined
-def first_cut_near(gains: Floats, first: int, top: float) -> int:
-    while gains[u(first)] < top - TIE * abs(top) or gains[u(first)] != gains[u(first)]:
-        first += 1
-    return first
+def rounded(gain: float) -> float:
+    """Comparing these ignores rounding noise, and unlike a tolerance it is a true order."""
+    return to_bits(gain, GAIN_BITS)
 
 
 @inlined
-def rounded(gain: float) -> float:
-    """The gain to 30 bits. Comparing these ignores rounding noise, and unlike a tolerance it is a true order."""
-    return to_bits(gain, 30)
+def first_cut_with(gains: Floats, top: float) -> int:
+    """The first gain that rounds as `top` does."""
+    cut, too_low = 0, top - abs(top) * 2.0 ** (2 - GAIN_BITS) - 1e-300
+    while True:
+        while count_reached(gains, cut, too_low) == 8:
+            cut += 8
+        cut += count_reached(gains, cut, too_low)
+        if rounded(gains[u(cut)]) == rounded(top):
+            return int(cut)
+        cut += 1
+
+
+@inlined
+def unpack_cell(view: View, cell: Ints, totals: Floats) -> None:
+    weight, first = weight_in(cell[0], view.grid), response_in(cell[1], view.grid)
+    totals[COUNT], totals[WEIGHT] = count_in(cell[0], view.grid), weight
+    totals[OUTPUTS], totals[OUTPUTS + 1] = first, weight - first
+    for output in range(1, view.n_outputs if view.width > PAIR else 1):
+        totals[u(OUTPUTS + output)] = response_in(cell[u(1 + output)], view.grid)
 
 
 @inlined
@@ -74,9 +104,17 @@ def child_values(left: Floats, total: Floats, lane: int, lower: float, upper: fl
 
 
 @inlined
-def middle_code(filled: Ints, cut: int) -> int:
+def next_filled(cells: Ints, cut: int, width: int) -> int:
+    later = cut + 1
+    while cells[u(later * width)] == cells[u(cut * width)]:
+        later += 1
+    return later
+
+
+@inlined
+def middle_code(left: int, right: int) -> int:
     """The last code to go left: in the middle of the empty bins, so that unseen values go to the nearer side."""
-    return MISSING if filled[u(cut)] == MISSING else int(filled[u(cut)] + filled[u(cut + 1)] - 1) >> 1
+    return MISSING if left == MISSING else (left + right - 1) >> 1
 
 
 @inlined
@@ -86,58 +124,10 @@ def random_code(lowest: int, highest: int, luck: float) -> int:
 
 @inlined
 def random_cut(filled: Ints, first: int, stop: int, luck: float) -> tuple[int, int]:
-    """A code drawn evenly from the span of a range of cuts, and the cut that it falls in."""
+    """A code drawn evenly from the span of a range of cuts without gaps, and the cut that it falls in."""
     lowest = max(filled[first], filled[first + 1] - 1) if filled[first] == MISSING else filled[first]
     code = random_code(lowest, filled[stop], luck)
     while stop - first > 1:
         half = (first + stop) >> 1
         first, stop = choose(filled[u(half)] <= code, half, first), choose(filled[u(half)] <= code, stop, half)
     return MISSING if filled[first] == MISSING else code, first
-
-
-@helper
-def order_levels(scratch: Scratch, n_filled: int, n_lanes: int, n_outputs: int, prior: float) -> None:
-    """Sort levels by mean response, so that the best division of them is a cut.
-
-    Of several outputs, the one that the levels explain best decides. Each mean is shrunk towards the node's by
-    the weight `prior`, which keeps small levels away from the ends.
-    """
-    cells, filled, total, keys = scratch.histogram, scratch.filled, scratch.total, scratch.gains
-    undo_drain(scratch, n_filled, n_lanes)
-    chosen, most_explained = OUTPUTS, -1.0
-    for lane in range(OUTPUTS, OUTPUTS + n_outputs if n_outputs > 1 else OUTPUTS):
-        mean, explained = total[lane] / total[WEIGHT], 0.0
-        for i in range(n_filled):
-            cell = cells[filled[i] * n_lanes :]
-            explained += (cell[lane] - mean * cell[WEIGHT]) ** 2 / cell[WEIGHT] if cell[WEIGHT] else 0.0
-        if explained > most_explained * (1 + TIE):
-            chosen, most_explained = lane, explained
-    mean = total[chosen] / total[WEIGHT]
-    for i in range(n_filled):
-        cell = cells[filled[i] * n_lanes :]
-        weight = cell[WEIGHT] + prior
-        key = rounded(min(max((cell[chosen] - mean * cell[WEIGHT]) / weight, -1e290), 1e290)) if weight else 0.0
-        keys[i] = bits_as_float(_swap_code(float_as_bits(key + 1e-300) & ~255 | filled[i]))
-    for i in range(n_filled):
-        filled[u(place_among(keys[:n_filled], i))] = _swap_code(float_as_bits(keys[i])) & 255
-    drain(scratch, n_filled, n_lanes)
-
-
-@inlined
-def _swap_code(bits: int) -> int:
-    """A key's last byte holds its level's code, which orders equal means. In a negative float it must run backwards."""
-    return bits ^ bits >> 63 & 255
-
-
-@helper
-def write_level_set(level_set: Array, filled: Ints, n_filled: int, cut: int, right_is_heavier: bool) -> None:
-    """Levels that the node hasn't seen go with its missing values, or else to the heavier side."""
-    others_go_right = right_is_heavier
-    for i in range(n_filled):
-        if filled[i] == MISSING:
-            others_go_right = i > cut
-    for byte in range(SET_BYTES):
-        level_set[byte] = 255 if others_go_right else 0
-    for i in range(n_filled):
-        if (i > cut) != others_go_right:
-            level_set[filled[i] >> 3] ^= 1 << (filled[i] & 7)

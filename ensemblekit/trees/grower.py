@@ -39,7 +39,7 @@ def grow_tree(sample: Sample, criterion: Criterion, limits: Limits, context: Con
         table = with_centres(table, features, binning, limits.standardize)
     targets, rules = _targets(sample), rules_for(sample, table, criterion, limits, context)
     sizes = _sizes(table, rules, len(features), workers.n_threads, context.peers)
-    if rules.screen:
+    if rules.stores_pairs:
         table = with_packing(table, features, binning, workers)
     leaves = np.empty(len(features), np.int32) if sample.counts is None else np.full(len(features), NONE, np.int32)
     with borrowed_workspace(features, binning, table, sizes) as space:
@@ -96,7 +96,7 @@ def _targets(sample: Sample) -> Targets:
 
 def _sizes(table: Table, rules: Rules, n_rows: int, n_threads: int, peers: Peers) -> Sizes:
     affordable = max(2, HISTOGRAM_BYTES // (int(table.first_cell[-1]) * PAIR * 8))
-    n_slots = min(affordable, rules.max_leaves, UNLIMITED if rules.best_first else 64) if rules.screen else 0
+    n_slots = min(affordable, rules.max_leaves, UNLIMITED if rules.best_first else 64) if rules.stores_pairs else 0
     if peers.size > 1:  # no process has all of a node's rows, so every waiting leaf needs a slot, and so may its child
         n_slots = 2 * min(rules.max_leaves, UNLIMITED if rules.best_first else rules.max_depth + 1)
     n_shards = max(1, min(n_threads, n_rows * rules.tries // WORK_PER_THREAD))
@@ -106,7 +106,7 @@ def _sizes(table: Table, rules: Rules, n_rows: int, n_threads: int, peers: Peers
         rules.n_classes,
         rules.max_leaves,
         n_slots,
-        PAIR if rules.screen else 1 + rules.n_outputs,
+        PAIR if rules.stores_pairs else 1 + rules.n_outputs,
         rules.plane_size,
         rules.interactions.shape[1],
     )

@@ -4,14 +4,15 @@ Only the smaller of two siblings is summed from its rows; the larger is their pa
 """
 
 from ensemblekit.contracts.arrays import Ints
-from ensemblekit.kernels import inlined, u
+from ensemblekit.kernels import helper, inlined, u
 from ensemblekit.kernels.grid import as_steps
-from ensemblekit.kernels.intrinsics import add_to_pair, load_pair, pair, store_pair, store_quad
-from ensemblekit.trees.cells import PAIR, Grid, as_quad, count_in, response_in, weight_in, with_count
+from ensemblekit.kernels.intrinsics import add_to_pair, load_pair, pair, store_pair
+from ensemblekit.trees.cells import PAIR, with_count
 from ensemblekit.trees.entries import grid_of
+from ensemblekit.trees.node_view import View
 from ensemblekit.trees.packing import Packing
 from ensemblekit.trees.sparse import SparseCodes
-from ensemblekit.trees.state import COUNT, NONE, OUTPUTS, QUAD, WEIGHT, Growth, Scratch
+from ensemblekit.trees.state import COUNT, NONE, OUTPUTS, WEIGHT, Growth, Scratch
 from ensemblekit.trees.summing import BYTE_LANES
 
 
@@ -91,12 +92,30 @@ def _collect_sparse(
 
 
 @inlined
-def read_column(cells: Ints, grid: Grid, scratch: Scratch) -> int:
-    """Put a column's filled codes and their running sums in the scratch, and return their number."""
-    n_filled = before = 0
+def copy_stored_column(growth: Growth, scratch: Scratch, view: View, slot: int, column: int, base: int) -> bool:
+    """Copy a column's cells to the scratch histogram, and flag the filled ones; or tell that it is spent."""
+    if not growth.rules.stores_pairs:
+        _copy_wide_column(growth, scratch, view, slot, column, base)
+        return True
+    cells, n_filled, before = growth.histograms[u(slot)][column_lanes(growth, column)], 0, pair(0, 0)
+    if is_spent(cells):
+        return False
     for code in range(len(cells) // PAIR):
-        packed, response = cells[code * PAIR], response_in(cells[code * PAIR + 1], grid)
-        store_quad(scratch.running, n_filled * QUAD, as_quad(count_in(packed, grid), weight_in(packed, grid), response))
-        scratch.filled[u(n_filled)] = code
-        n_filled, before = n_filled + (packed != before), packed
-    return n_filled
+        store_pair(scratch.histogram, (base + code) * PAIR, load_pair(cells, code * PAIR) - before)
+        before, is_filled = load_pair(cells, code * PAIR), scratch.histogram[u((base + code) * PAIR)] != 0
+        scratch.flags[u(base + code)], n_filled = is_filled, n_filled + is_filled
+    if n_filled == 1:
+        mark_spent(cells)
+    return True
+
+
+@helper
+def _copy_wide_column(growth: Growth, scratch: Scratch, view: View, slot: int, column: int, base: int) -> None:
+    """From the plain sums that `sharing` stores for many outputs."""
+    first_cell, n_outputs = growth.table.first_cell, growth.rules.n_outputs
+    for code in range(first_cell[column + 1] - first_cell[column]):
+        cell, at = growth.histograms[slot][(first_cell[column] + code) * (1 + n_outputs) :], (base + code) * view.width
+        scratch.flags[base + code], scratch.histogram[at] = cell[0] != 0, cell[0]
+        for output in range(n_outputs):
+            if scratch.lane_of_output[output] < view.width:
+                scratch.histogram[at + scratch.lane_of_output[output]] += cell[1 + output]

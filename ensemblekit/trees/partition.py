@@ -22,8 +22,8 @@ def partition_rows(growth: Growth, scratch: Scratch, node: int, smaller: int, sh
     table, nodes, info = growth.table, growth.nodes, growth.nodes.info[node]
     start, stop, rule = nodes.spans[node, shard, 0], nodes.spans[node, shard, 1], info.rule
     rows, aside, left_is_smaller = growth.rows[shard][start:stop], scratch.rows, smaller == info.child
-    spread_column(table.sparse, info.column, rows, scratch.codes)
-    codes = table.by_column[max(info.column, 0)] if table.sparse is None else scratch.codes
+    spread_column(table.sparse, info.column, rows, scratch.codes[0])
+    codes = table.by_column[max(info.column, 0)] if table.sparse is None else scratch.codes[0]
     goes_right, level_goes_right, n_aside = scratch.flags, scratch.filled, 0
     for code in range(min(table.first_cell[info.column + 1] - table.first_cell[info.column], 256) if rule < 0 else 0):
         level_goes_right[code] = is_in_set(nodes.level_sets, node, code)  # quicker to look up than a bit

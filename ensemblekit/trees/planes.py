@@ -80,7 +80,7 @@ def bin_projections(centres: Floats | None, growth: Growth, scratch: Scratch, no
             )
         scale = (PLANE_BINS - 1.5) / (high - low) if high > low else 0.0
         for k in range(len(rows)):
-            scratch.codes[rows[k]] = 1 + int((projections[k] - low) * scale)
+            scratch.codes[0, rows[k]] = 1 + int((projections[k] - low) * scale)
 
 
 @inlined
@@ -89,7 +89,7 @@ def keep_plane(centres: Floats | None, plane: Floats, scratch: Scratch, last_lef
     if centres is not None:
         left, right = -np.inf, np.inf
         for k in range(int(scratch.total[COUNT])):
-            goes_left = scratch.codes[scratch.rows[k]] <= last_left_code
+            goes_left = scratch.codes[0, scratch.rows[k]] <= last_left_code
             below, above = (
                 choose(goes_left, scratch.projections[k], -np.inf),
                 choose(goes_left, np.inf, scratch.projections[k]),

@@ -10,12 +10,16 @@ from attrs import field, frozen
 from ensemblekit.contracts import Context, Criterion, Sample
 from ensemblekit.contracts.arrays import Ints
 from ensemblekit.trees.cells import weight_bits_for
-from ensemblekit.trees.criterion import N_SETTINGS, criterion_address, scoring_loop, screening_loop
+from ensemblekit.trees.criterion import N_SETTINGS, criterion_address
 from ensemblekit.trees.state import FEW_ROWS, Rules
 from ensemblekit.trees.table import Table
 
 UNLIMITED = 2**31 - 1
-MIN_SCREENED = 8  # with fewer ordered columns to try, a small node searches them one by one as quickly
+import os
+
+MIN_SCREENED = int(
+    os.environ.get("MS", 8)
+)  # with fewer ordered columns to try, a small node is searched as quickly without
 
 
 class Limits(NamedTuple):
@@ -95,8 +99,9 @@ def _rules(problem: Problem, scoring: _Scoring, limits: Limits) -> Rules:
     most_leaves = min(2 ** min(max_depth, 31), max(1, problem.n_rows // limits.min_rows_leaf))
     # Where the rows are random anyway, ties between columns are broken at random too, for diversity.
     shuffle = not limits.plane_size and (tries < n_allowed or (problem.is_bagged and not problem.is_gradient))
-    is_stored = _stores_histograms(problem, limits, tries)
-    cell_cost = 4 if limits.random_cuts else 0.5  # in rows; random cuts gain nothing from screening
+    cell_cost = float(os.environ.get("CC", 1)) * (
+        4 if limits.random_cuts else 0.5
+    )  # in rows; a random cut is quick to sum from them
     return Rules(
         n_outputs=n_outputs,
         n_classes=problem.n_classes,
@@ -105,7 +110,7 @@ def _rules(problem: Problem, scoring: _Scoring, limits: Limits) -> Rules:
         best_first=limits.max_leaves is not None,
         min_rows_leaf=int(limits.min_rows_leaf),
         min_rows_split=int(max(limits.min_rows_split, 2 * limits.min_rows_leaf)),
-        min_weight_leaf=max(float(limits.min_weight_leaf), 5e-324),
+        min_weight_leaf=float(limits.min_weight_leaf),
         min_gain=float(limits.min_gain),
         leaf_penalty=float(limits.leaf_penalty),
         level_smoothing=float(limits.level_smoothing / problem.effective_rows),
@@ -115,12 +120,13 @@ def _rules(problem: Problem, scoring: _Scoring, limits: Limits) -> Rules:
         shuffle=bool(shuffle),
         random_cuts=bool(limits.random_cuts),
         plane_size=int(min(limits.plane_size, n_allowed)),
-        max_rows_screened=FEW_ROWS if _screens_small_nodes(problem, limits, tries) else 0,
+        draws_cuts_first=_draws_cuts_first(problem, limits),
+        max_rows_screened=int(os.environ.get("FR", FEW_ROWS)) if _screens_small_nodes(problem, limits, tries) else 0,
+        stores_pairs=_stores_histograms(problem, limits, tries),
         min_rows_stored=0 if problem.is_sparse else int(problem.n_cells * cell_cost // tries),
         seed=0,
         weight_bits=weight_bits_for(problem.n_rows),
-        criterion=criterion_address(scoring.criterion, scoring_loop, n_outputs),
-        screen=criterion_address(scoring.criterion, screening_loop, n_outputs) if is_stored else 0,
+        criterion=criterion_address(scoring.criterion, n_outputs, problem.n_classes > 0),
         settings=np.array([*scoring.settings, *[0.0] * N_SETTINGS], float),
         monotone=np.array(limits.monotone or (), np.int64),
         interactions=_interaction_bits(limits.interactions or (), problem.n_columns),
@@ -133,11 +139,16 @@ def _stores_histograms(problem: Problem, limits: Limits, tries: int) -> bool:
     return fits_a_pair and pays and problem.has_bytes and not limits.plane_size
 
 
+def _draws_cuts_first(problem: Problem, limits: Limits) -> bool:
+    """Under a limit on the leaves, a random cut is not drawn between the node's lowest and highest code."""
+    is_unlimited = limits.min_rows_leaf == 1 and not limits.min_weight_leaf
+    return bool(limits.random_cuts and is_unlimited and not problem.is_sparse and not limits.plane_size)
+
+
 def _screens_small_nodes(problem: Problem, limits: Limits, tries: int) -> bool:
     pays = tries * (1 - problem.n_categorical / problem.n_columns) >= MIN_SCREENED
-    # Under a limit on the leaves, a random cut is not drawn between the node's lowest and highest code.
-    knows_cuts = not limits.random_cuts or (limits.min_rows_leaf == 1 and not limits.min_weight_leaf)
-    return pays and knows_cuts and problem.has_bytes and not problem.is_sparse and not limits.plane_size
+    is_plain = not (limits.plane_size or limits.random_cuts or limits.monotone or limits.interactions)
+    return pays and is_plain and problem.has_bytes and not problem.is_sparse
 
 
 def _interaction_bits(sets: Sequence[Sequence[int]], n_columns: int) -> Ints:

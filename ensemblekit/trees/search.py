@@ -1,38 +1,36 @@
-"""The best split of a node, among the columns drawn for it."""
+"""The best split of a node, among the columns drawn for it.
+
+Alone, a short column is a chain of small steps that each wait for the one before. So columns wait in two batches, and
+take each step together: *pending* ones in the scratch histogram, and *ready* ones as running sums.
+"""
 
 from typing import Any
 
 import numpy as np
 
-from ensemblekit.contracts.arrays import Floats
 from ensemblekit.data.coding import MISSING
 from ensemblekit.kernels import helper, inlined, u
-from ensemblekit.kernels.grid import EXPONENT_BITS
-from ensemblekit.kernels.intrinsics import choose, float_as_bits
-from ensemblekit.trees.columns import gather_node, own_outputs, read_wide_column, sum_column
-from ensemblekit.trees.cuts import (
-    allowed_cuts,
-    child_values,
-    first_cut_near,
-    leave_out_first,
-    middle_code,
-    order_levels,
-    random_cut,
-    rounded,
-    score_cuts,
-    top_gain,
-    write_level_set,
+from ensemblekit.kernels.intrinsics import holds_bytes, load_pair, reference_to, store_pair
+from ensemblekit.trees.candidates import try_batch, try_column
+from ensemblekit.trees.cells import PAIR
+from ensemblekit.trees.columns import (
+    add_columns,
+    add_sparse_column,
+    drain,
+    gather_codes,
+    sort_flagged,
+    sum_sides,
+    take_flagged,
 )
+from ensemblekit.trees.cuts import random_code
 from ensemblekit.trees.draws import FOR_CUT, uniform
-from ensemblekit.trees.entries import grid_of
-from ensemblekit.trees.histograms import column_lanes, read_column
-from ensemblekit.trees.planes import PLANE_BINS, bin_projections, keep_plane
-from ensemblekit.trees.routing import OBLIQUE, ordered_rule
-from ensemblekit.trees.screening import gain_bound
+from ensemblekit.trees.histograms import column_lanes, copy_stored_column, is_spent, mark_spent
+from ensemblekit.trees.levels import order_levels
+from ensemblekit.trees.node_view import View, gather_rows, is_allowed, release_rows, view_node
+from ensemblekit.trees.planes import PLANE_BINS, bin_projections
+from ensemblekit.trees.routing import OBLIQUE
 from ensemblekit.trees.small_nodes import screen_small_node
-from ensemblekit.trees.state import COUNT, NOISE, NONE, OUTPUTS, QUAD, WEIGHT, Growth, Scratch
-
-FREE_LEVELS, LEAST_KEPT = 2, 0.1
+from ensemblekit.trees.state import FLAG_RUN, NONE, PENDING_LANES, READY_LANES, SHORT_COLUMN, WEIGHT, Growth, Scratch
 
 
 @helper
@@ -40,72 +38,49 @@ def search_node(
     growth: Growth, scratch: Scratch, node: int, best: int, first_rank: int, stop_rank: int, task: int, n_tasks: int
 ) -> None:
     """Try this task's share of a range of the node's draws, and keep the best split in the row `best` of the nodes."""
-    table, rules, info = growth.table, growth.rules, growth.nodes.info
-    draws, slot, n_rows = growth.draws[node & 1], info[node].slot, int(growth.nodes.totals[node, COUNT])
-    n_outputs, n_lanes = own_outputs(growth, scratch, node)
-    info[best].gain, likeliest, is_screened = -np.inf, first_rank, slot != NONE and rules.screen != 0
+    rules, found, view = growth.rules, growth.nodes.info[best], reference_to(view_node(growth, scratch, node, best))
+    slot, found.gain = growth.nodes.info[node].slot, -np.inf
+    if slot == NONE:
+        gather_rows(growth, scratch, view)
+    is_screened = slot == NONE and first_rank == 0 and view.width == PAIR and 2 < view.n_rows <= rules.max_rows_screened
     if is_screened:
-        for rank in range(first_rank, stop_rank):
-            is_own = _is_own(growth, draws[u(rank)], rank, task, n_tasks)
-            scratch.bounds[u(rank)] = gain_bound(growth, scratch, slot, draws[u(rank)]) if is_own else -np.inf
-    elif slot == NONE:
-        gather_node(growth, scratch, node, n_lanes)
-        if is_screened := 2 < n_rows <= rules.max_rows_screened and first_rank == 0:
-            screen_small_node(growth, scratch, node, n_lanes, n_outputs)
-    if is_screened and first_rank == 0:  # past the usual draws, the first that splits is taken
-        likeliest = _likeliest(scratch.bounds[:stop_rank])
-    for turn in range(first_rank, stop_rank):
-        rank = likeliest if turn == first_rank else turn - (turn <= likeliest)
-        column = OBLIQUE if rules.plane_size else draws[u(rank)]
-        if not _is_own(growth, column, rank, task, n_tasks):
-            continue
-        bound = scratch.bounds[u(rank)] if is_screened else np.inf
-        if bound < np.inf and not _would_win(bound, rank, info[best]):
-            continue
-        if column == OBLIQUE:
-            bin_projections(table.centres, growth, scratch, node, rank)
-            codes, n_bins = scratch.codes, PLANE_BINS
-        elif _may_interact(growth, node, column):
-            codes = table.by_column[u(min(column, len(table.by_column) - 1))]
-            n_bins = table.first_cell[u(column + 1)] - table.first_cell[u(column)]
-        else:
-            continue
-        if slot == NONE:
-            n_filled = sum_column(table.sparse, scratch, column, codes, n_bins, n_lanes, rules.n_classes > 2)
-        elif not rules.screen:
-            n_filled = read_wide_column(growth, scratch, node, column, n_lanes)
-        else:
-            n_filled = read_column(growth.histograms[slot][column_lanes(growth, column)], grid_of(growth), scratch)
-        # Sparse data has very many columns of two values, most too lopsided to split.
-        if n_filled > 2 or (
-            n_filled == 2 and rules.min_rows_leaf <= scratch.running[COUNT] <= n_rows - rules.min_rows_leaf
-        ):
-            _try_column(growth, scratch, node, best, column, rank, bound, n_filled, n_outputs, n_lanes)
-        # Past the usual draws any split will do, and all splits of two rows are the same.
-        if info[best].gain > -np.inf and (first_rank > 0 or (n_rows == 2 and slot == NONE)):
+        screen_small_node(growth, scratch, view)
+    takes_first = first_rank > 0 or view.n_rows == 2  # past the usual draws any will do; two rows have only one
+    n_pending = n_ready = base = size = 0
+    for rank in range(first_rank, stop_rank + 1):
+        is_last = takes_first or rank == stop_rank
+        if n_pending and (is_last or rules.plane_size or base * view.width > PENDING_LANES):
+            _try_pending(growth, scratch, view, scratch.pending[:n_pending])
+            n_pending = base = 0
+        if n_ready and (is_last or size * view.width > READY_LANES):
+            try_batch(growth, scratch, view, scratch.ready_cells, scratch.in_order, scratch.ready[:n_ready], False)
+            n_ready = size = 0
+        if rank == stop_rank or (takes_first and found.gain > -np.inf):
             break
+        if is_screened and scratch.bounds[u(rank)] == -np.inf:
+            continue
+        column = OBLIQUE if rules.plane_size else growth.draws[node & 1, u(rank)]
+        if not (_is_own(growth, column, rank, task, n_tasks) and _may_interact(growth, node, column)):
+            continue
+        is_ordered, n_cells, code = column == OBLIQUE or not growth.table.is_categorical[u(column)], NONE, 0
+        if is_ordered and slot != NONE and rules.stores_pairs and not rules.random_cuts:
+            n_cells = _take_stored(growth, scratch, view, slot, column, rank, size)
+        elif is_ordered and slot == NONE and rules.draws_cuts_first:
+            n_cells, code = _draw_cut(growth, scratch, view, column, rank, size)
+        if n_cells > 0:
+            _describe(scratch.ready[u(n_ready)], column, rank, size - code, size, size + n_cells)
+            n_ready, size = n_ready + 1, size + n_cells
+        n_bins = _add_pending(growth, scratch, view, slot, column, rank, base) if n_cells == NONE else 0
+        if n_bins:
+            _describe(scratch.pending[u(n_pending)], column, rank, base, 0, n_bins)
+            n_pending, base = n_pending + 1, base + (n_bins + FLAG_RUN - 1 & -FLAG_RUN)
+    if slot == NONE:
+        release_rows(growth, scratch, view)
 
 
 @inlined
 def _is_own(growth: Growth, column: int, rank: int, task: int, n_tasks: int) -> bool:
     return n_tasks == 1 or task == (rank % n_tasks if column == OBLIQUE else growth.owners[u(column)])
-
-
-@inlined
-def _likeliest(bounds: Floats) -> int:
-    """The draw to try first: after it, most others can be skipped."""
-    likeliest, highest = 0, 0
-    for rank in range(len(bounds)):
-        # Positive floats order as their bits do, which needs no branch. Rounding makes an infinite bound NaN.
-        own = float_as_bits(rounded(bounds[rank]))
-        is_higher = (own > highest) & (own < EXPONENT_BITS)
-        likeliest, highest = choose(is_higher, rank, likeliest), choose(is_higher, own, highest)
-    return likeliest
-
-
-@inlined
-def _would_win(gain: float, rank: int, found: Any) -> bool:
-    return bool((rounded(gain) > found.gain) | ((rounded(gain) == found.gain) & (rank < found.rank)))
 
 
 @inlined
@@ -118,68 +93,74 @@ def _may_interact(growth: Growth, node: int, column: int) -> bool:
 
 
 @inlined
-def _try_column(
-    growth: Growth,
-    scratch: Scratch,
-    node: int,
-    best: int,
-    column: int,
-    rank: int,
-    bound: float,
-    n_filled: int,
-    n_outputs: int,
-    n_lanes: int,
-) -> None:
-    rules, nodes, filled, total = growth.rules, growth.nodes, scratch.filled, scratch.total
-    is_categorical = column != OBLIQUE and growth.table.is_categorical[u(column)]
-    if is_categorical and n_filled > 2:
-        prior = rules.level_smoothing * nodes.totals[0, WEIGHT]
-        order_levels(scratch, n_filled, n_lanes, n_outputs, prior)
-    has_missing = not is_categorical and filled[0] == MISSING
-    # The missing cell comes first, so it starts on the left. A second pass leaves it out, which puts it on the right.
-    for skipped in range(2 if has_missing else 1):
-        if skipped:
-            leave_out_first(scratch.running, n_filled, n_lanes)
-        first, stop = allowed_cuts(rules, scratch, skipped, n_filled - 1, n_lanes)
-        if first >= stop:
-            continue
-        code = NONE
-        if rules.random_cuts:
-            luck = uniform(rules.seed, node, rank, FOR_CUT)
-            code, first = (
-                (NONE, first + int(luck * (stop - first))) if is_categorical else random_cut(filled, first, stop, luck)
-            )
-            stop = first + 1
-        score_cuts(rules, scratch, first, stop, n_lanes, n_outputs)
-        if len(rules.monotone) and column != OBLIQUE and rules.monotone[column]:
-            _forbid_wrong_direction(growth, scratch, node, rules.monotone[column], first, stop)
-        gain = top = top_gain(scratch.gains, first, stop)
-        if is_categorical and top > 0:  # many levels can be divided in so many ways that one always looks good
-            gain = max(
-                top - rules.level_penalty * growth.scales[NOISE] * max(n_filled - FREE_LEVELS, 0), LEAST_KEPT * top
-            )
-        gain, found = min(gain, bound), nodes.info[best]  # so that not even noise depends on which draws were skipped
-        if not _would_win(gain, rank, found):
-            continue
-        cut = first_cut_near(scratch.gains, first, top)
-        for lane in range(n_lanes):
-            nodes.left_totals[best, lane] = scratch.running[u(cut * n_lanes + lane)]
-        found.gain, found.column, found.rank = rounded(gain), column, rank
-        right_is_heavier = 2 * nodes.left_totals[best, WEIGHT] * (1 + 1e-10) < total[WEIGHT]
-        if is_categorical:
-            found.rule = NONE
-            write_level_set(nodes.level_sets[best], filled, n_filled, cut, right_is_heavier)
-        elif column == OBLIQUE:
-            keep_plane(growth.table.centres, nodes.planes[best], scratch, filled[cut])
-        else:
-            code = middle_code(filled, cut) if code == NONE else code
-            found.rule = ordered_rule(code, skipped == 1 if has_missing else right_is_heavier)
+def _describe(segment: Any, column: int, rank: int, base: int, start: int, stop: int) -> None:
+    segment.column, segment.rank, segment.base, segment.start, segment.stop = column, rank, base, start, stop
 
 
 @inlined
-def _forbid_wrong_direction(growth: Growth, scratch: Scratch, node: int, sign: int, first: int, stop: int) -> None:
-    info, lane = growth.nodes.info[node], OUTPUTS + growth.rules.n_outputs - 1
-    for cut in range(first, stop):
-        left, right = child_values(scratch.running[cut * QUAD :], scratch.total, lane, info.lower, info.upper)
-        if sign * (right - left) <= 0:
-            scratch.gains[cut] = -np.inf
+def _take_stored(growth: Growth, scratch: Scratch, view: View, slot: int, column: int, rank: int, size: int) -> int:
+    """Try a long column where it is, or copy a short one to the ready cells. Return how many were copied."""
+    cells = growth.histograms[u(slot)][column_lanes(growth, column)]
+    n_cells, has_cuts = len(cells) // PAIR, False
+    if is_spent(cells):
+        return 0
+    if n_cells > SHORT_COLUMN or cells[0]:
+        has_cuts, n_cells = try_column(growth, scratch, view, column, rank, cells, scratch.in_order[:n_cells]), 0
+    for code in range(n_cells):
+        store_pair(scratch.ready_cells, (size + code) * PAIR, load_pair(cells, code * PAIR))
+        has_cuts |= is_allowed(view, cells[code * PAIR])
+    if not has_cuts:
+        mark_spent(cells)
+    return n_cells * has_cuts
+
+
+@inlined
+def _draw_cut(growth: Growth, scratch: Scratch, view: View, column: int, rank: int, size: int) -> tuple[int, int]:
+    """Sum a random cut into the ready cells. Return their number, or NONE if it needs a histogram, and its code."""
+    lowest, highest = gather_codes(scratch, growth.table.by_column[u(column)], view.n_rows)
+    if lowest == highest:
+        return 0, 0
+    if lowest == MISSING:
+        return NONE, 0
+    code = random_code(lowest, highest, uniform(growth.rules.seed, view.node, rank, FOR_CUT))
+    sum_sides(scratch, view, code, scratch.ready_cells[u(size * view.width) :])
+    return 2, code
+
+
+@inlined
+def _add_pending(growth: Growth, scratch: Scratch, view: View, slot: int, column: int, rank: int, base: int) -> int:
+    """Put a stored or sparse column in the scratch histogram. Return its number of bins, or 0 if it is known to have no cut."""
+    table = growth.table
+    if column == OBLIQUE:
+        bin_projections(table.centres, growth, scratch, view.node, rank)
+    n_bins = PLANE_BINS if column == OBLIQUE else int(table.first_cell[u(column + 1)] - table.first_cell[u(column)])
+    if slot != NONE:
+        return n_bins if copy_stored_column(growth, scratch, view, slot, column, base) else 0
+    if table.sparse is not None:
+        return n_bins if add_sparse_column(table.sparse, scratch, view, column, base) else 0
+    return n_bins
+
+
+@inlined
+def _try_pending(growth: Growth, scratch: Scratch, view: View, segments: Any) -> None:
+    """Turn the pending columns into running sums, in one list, and try them. Until then `stop` counts their bins."""
+    table, width, n_filled = growth.table, view.width, 0
+    if table.sparse is None and growth.nodes.info[view.node].slot == NONE:
+        add_columns(scratch, view, scratch.codes if growth.rules.plane_size else table.by_column, segments)
+    for own in segments:
+        own.start, n_bins = n_filled, own.stop
+        if not holds_bytes(table.by_column) and table.sparse is None and n_bins > max(256, 8 * view.n_rows**2):
+            n_filled = sort_flagged(
+                scratch, table.by_column[own.column], scratch.rows[: view.n_rows], own.base, n_filled
+            )
+        else:
+            n_filled = take_flagged(scratch, own.base, n_bins, n_filled)
+        own.stop = n_filled
+        if own.column != OBLIQUE and table.is_categorical[u(own.column)] and own.stop - own.start > 2:
+            prior = growth.rules.level_smoothing * growth.nodes.totals[0, WEIGHT]
+            order_levels(scratch, view, scratch.filled[u(own.start) : u(own.stop)], own.base, prior)
+        for lane in range(0, width if own.start else 0, PAIR):  # so that the sum starts again from 0
+            at = scratch.filled[u(own.start)] * width + lane
+            store_pair(scratch.histogram, at, load_pair(scratch.histogram, at) - load_pair(scratch.whole, lane))
+    drain(scratch, n_filled, width)
+    try_batch(growth, scratch, view, scratch.running, scratch.filled, segments, growth.rules.random_cuts)

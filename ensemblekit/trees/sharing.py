@@ -104,7 +104,7 @@ class Sharing:
         growth, free_slots, slot = self.crew.growth, self.ledger.free_slots, NONE
         if is_searched:
             slot, free_slots[0] = int(free_slots[free_slots[0]]), free_slots[0] - 1
-        is_wide = not self.rules.screen
+        is_wide = not self.rules.stores_pairs
         smaller = _divide_rows(self.crew, parent, left, NONE if is_wide else slot)
         if is_searched and is_wide:
             _sum_wide(growth, smaller, growth.histograms[slot].reshape(-1, self.cell_width))

@@ -1,8 +1,7 @@
 """The arrays that a tree grows in.
 
-A *cell* sums some rows. Its lanes are the row count, the weight, and then the weighted response of each output,
-padded to a multiple of four. All values lie on a grid (see `kernels.grid`), so cells add and subtract exactly.
-Entries and stored histograms hold them in a packed form; see `cells`.
+A node's *total* sums its rows as floats: their count, their weight, and the weighted response of each output. All
+values lie on a grid (see `kernels.grid`), so totals add and subtract exactly. `cells` has the same sums as integers.
 """
 
 import math
@@ -12,14 +11,16 @@ import numpy as np
 
 from ensemblekit.contracts.arrays import Array, Floats, Ints
 
-COUNT, WEIGHT, OUTPUTS = 0, 1, 2  # lanes of a cell
+COUNT, WEIGHT, OUTPUTS = 0, 1, 2  # lanes of a total
 WEIGHT_GRID, RESPONSE_GRID, NOISE = 0, 1, 2  # the noise, Σg² / Σh, is about the gain of a random split
-QUAD = 4
 NONE = -1
 WORD = 4  # bytes of codes
 BLOCK, TILE_WORDS, HALF_TILE = 2052, 8, 4  # a histogram is filled from this many rows and words at a time
 AHEAD = 32  # rows between asking memory for a row and using it
-FEW_ROWS, GROUP = 32, 32  # nodes of up to this many rows screen this many columns at a time
+VECTOR, FLAG_RUN = 32, 64  # codes and flags that are read at once
+FEW_ROWS = 32  # the most in a node that is screened
+SHORT_COLUMN = 8  # stored columns of up to this many cells are scored in batches
+PENDING_LANES, READY_LANES = 4000, 500  # a batch is full past these, which keeps it in the first-level cache
 BYTE_CELLS = 256
 ROWS_PER_TASK = 4  # of the nodes' arrays: one for each sibling's best split, and padding
 SET_BYTES = 32  # a bit for each code of a categorical column
@@ -40,6 +41,9 @@ NODE = np.dtype(
     ],
     align=True,
 )
+
+#: A column in a batch: its draw, the bin that its code 0 has, and where its cells are.
+SEGMENT = np.dtype([(name, "i8") for name in ("column", "rank", "base", "start", "stop")], align=True)
 
 
 class Targets(NamedTuple):
@@ -72,12 +76,13 @@ class Rules(NamedTuple):
     shuffle: bool
     random_cuts: bool
     plane_size: int  # columns in an oblique split; 0 for splits on one column
+    draws_cuts_first: bool  # whether a random cut needs only its column's lowest and highest code
     max_rows_screened: int  # as a small node
+    stores_pairs: bool  # whether large nodes keep a histogram of running sums
     min_rows_stored: int  # smaller nodes sum their columns from the rows instead of keeping a histogram
     seed: int
     weight_bits: int  # see `cells`
     criterion: int  # the address of the compiled criterion
-    screen: int  # and of its quick form, if histograms are stored
     settings: Floats
     monotone: Ints  # (columns,) of -1, 0 and 1, or empty
     interactions: Ints  # (columns, words): a bit for each set of columns that may interact
@@ -121,34 +126,39 @@ class Scratch(NamedTuple):
     """What each thread has to itself."""
 
     rows: Array  # one node's rows, from all shards
-    cells: Floats  # their cells, flat
-    lanes: Ints  # their class's lane
-    lane_of_class: Ints
-    total: Floats  # the node's cell, with only its own classes
-    histogram: Floats  # one column's cells; all zero between uses
+    cells: Ints  # their entries, flat
+    lane_of_output: Ints  # in the node's cells
+    total: Floats  # the node's, with only its own classes
+    whole: Ints  # the same as a cell
+    gathered: Array  # the rows' codes in one column
+    shared: Ints  # (rows, 2): for a sparse column, each of them that it has, and where
+    pending: Any  # SEGMENT records of the columns in the histogram
+    histogram: Ints  # their cells; all zero between uses
     flags: Array  # which of them are filled
-    filled: Ints  # the filled codes, in the order of the cuts
-    running: Floats  # for each cut, the cell of everything to its left
+    filled: Ints  # those bins, in the order of the cuts
+    running: Ints  # for each cut, the cell of everything to its left
+    ready: Any  # SEGMENT records of columns that came as running sums
+    ready_cells: Ints
+    in_order: Ints  # 0, 1, 2, ...
+    own_codes: Ints  # one column's filled codes
+    shifted: Ints  # its running sums without the missing values
+    sums: Floats  # cells as floats
     gains: Floats
     bounds: Floats  # for each draw, the most that it can gain
-    group: Array  # (FEW_ROWS + 1, GROUP): the codes of a small node
+    group: Array  # (FEW_ROWS + 1, VECTOR): the codes of a small node
     ranks: Array  # and their ranks
     block: Array  # the rows that are being summed
     words: Array  # their codes, in two halves
     packed: Ints  # and their entries
     projections: Floats
-    codes: Array  # (rows,): a column that is not stored densely, made for the rows at hand
-    positions: Array  # (rows,): for sparse data, where each gathered row is in `rows`
+    codes: Array  # (1, rows): a column that is not stored densely, made for the rows at hand
+    positions: Array  # (rows,): for sparse data, where each row is in `rows`, or NONE
     plane: Floats
 
 
-def lanes_for(n_outputs: int) -> int:
-    return (OUTPUTS + n_outputs + QUAD - 1) & -QUAD
-
-
-def aligned(*shape: int) -> Floats:
-    """Uninitialised floats that start on a cache line, so that no cell straddles two."""
+def aligned(*shape: int) -> Ints:
+    """Uninitialised integers that start on a cache line, so that no cell straddles two."""
     size = math.prod(shape)
-    buffer = np.empty(size + 8)
+    buffer = np.empty(size + 8, np.int64)
     skip = -buffer.ctypes.data % 64 // 8
     return buffer[skip : skip + size].reshape(shape)

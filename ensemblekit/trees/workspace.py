@@ -8,19 +8,25 @@ import numpy as np
 
 from ensemblekit.contracts import Array, Features, Ints
 from ensemblekit.contracts.workers import stripes
-from ensemblekit.trees.cells import PAIR
+from ensemblekit.trees.cells import PAIR, cell_width
 from ensemblekit.trees.planes import PLANE_BINS
 from ensemblekit.trees.state import (
     AHEAD,
     BLOCK,
     BYTE_CELLS,
     FEW_ROWS,
-    GROUP,
+    FLAG_RUN,
     NODE,
-    QUAD,
+    NONE,
+    OUTPUTS,
+    PENDING_LANES,
+    READY_LANES,
     ROWS_PER_TASK,
+    SEGMENT,
     SET_BYTES,
+    SHORT_COLUMN,
     TILE_WORDS,
+    VECTOR,
     WORD,
     Growth,
     Nodes,
@@ -28,7 +34,6 @@ from ensemblekit.trees.state import (
     Scratch,
     Targets,
     aligned,
-    lanes_for,
 )
 from ensemblekit.trees.table import Table
 
@@ -42,7 +47,7 @@ class Sizes(NamedTuple):
     n_classes: int
     max_leaves: int
     n_slots: int
-    cell_width: int  # in a stored histogram
+    stored_width: int  # of a cell in a stored histogram
     plane_size: int
     n_interaction_words: int
 
@@ -51,7 +56,7 @@ class Workspace:
     """Sized for the worst case. Memory that a tree never touches costs nothing."""
 
     def __init__(self, table: Table, n_rows: int, sizes: Sizes) -> None:
-        n_nodes, n_lanes = 2 * sizes.max_leaves + ROWS_PER_TASK * sizes.n_shards, lanes_for(sizes.n_outputs)
+        n_nodes, n_lanes = 2 * sizes.max_leaves + ROWS_PER_TASK * sizes.n_shards, OUTPUTS + max(sizes.n_outputs, 2)
         plane_width = 1 + 2 * sizes.plane_size if sizes.plane_size else 0
         self.nodes = Nodes(
             info=np.empty(n_nodes, NODE),
@@ -62,40 +67,51 @@ class Workspace:
             planes=np.empty((n_nodes, plane_width)),
             interactions=np.empty((n_nodes, sizes.n_interaction_words), np.int64),
         )
-        self.entries = aligned(n_rows, PAIR if sizes.n_classes else 1 + sizes.n_outputs).view(np.int64)
+        self.entries = aligned(n_rows, PAIR if sizes.n_classes else 1 + sizes.n_outputs)
         self.scales = np.empty(3)
         least_stripes = max(len(stripes(n_rows)), 24 * sizes.n_shards * _is_sorted(table.by_column))
         n_stripes = -(-least_stripes // sizes.n_shards) * sizes.n_shards
         self.stripes = np.arange(n_stripes + 1) * n_rows // n_stripes
         self.rows = np.empty((sizes.n_shards, n_rows // sizes.n_shards + n_stripes + 1), np.uint32)
         n_cells = int(table.first_cell[-1]) * (sizes.n_slots > 0)
-        self.histograms = aligned(sizes.n_slots, n_cells * sizes.cell_width).view(np.int64)
-        self.partials = aligned(sizes.n_shards, (len(table.by_row.sizes) * BYTE_CELLS or n_cells) * PAIR).view(np.int64)
+        self.histograms = aligned(sizes.n_slots, n_cells * sizes.stored_width)
+        self.partials = aligned(sizes.n_shards, (len(table.by_row.sizes) * BYTE_CELLS or n_cells) * PAIR)
         self.frontier = np.empty(sizes.max_leaves + 1, np.int32)
         self.free_slots = np.empty(sizes.n_slots + 1, np.int32)
         n_bins = max(PLANE_BINS, int(np.diff(table.first_cell).max()))
-        n_cuts = max(n_bins + 1, FEW_ROWS * GROUP)
+        width = cell_width(sizes.n_outputs, sizes.n_classes > 0)
+        n_listed, n_ready = PENDING_LANES // PAIR + n_bins + FLAG_RUN, READY_LANES // PAIR + SHORT_COLUMN
+        n_summed = PENDING_LANES + n_bins * width
         self.scratches = [
             Scratch(
                 rows=np.empty(n_rows, np.uint32),
-                cells=aligned(n_rows * (QUAD if sizes.n_classes else n_lanes)),
-                lanes=np.empty(n_rows, np.int32),
-                lane_of_class=np.empty(sizes.n_classes, np.int32),
-                total=np.zeros(n_lanes + QUAD),
-                histogram=_zeroed(aligned(n_bins * n_lanes)),
-                flags=_zeroed(aligned(n_bins // 8 + 8)).view(np.uint8),
-                filled=np.empty(n_bins + 1, np.int64),
-                running=aligned(n_cuts * n_lanes),
-                gains=np.empty(n_cuts),
+                cells=aligned(n_rows * (PAIR if sizes.n_classes else width)),
+                lane_of_output=np.empty(sizes.n_outputs, np.int32),
+                total=np.zeros(n_lanes),
+                whole=aligned(width),
+                gathered=np.empty(n_rows + VECTOR, table.by_column.dtype),
+                shared=np.empty((n_rows + 1 if table.sparse else 0, 2), np.int64),
+                pending=np.empty(n_listed // FLAG_RUN, SEGMENT),
+                histogram=_zeroed(aligned(n_summed)),
+                flags=_zeroed(aligned(n_listed // 8 + 1)).view(np.uint8),
+                filled=np.empty(n_listed, np.int64),
+                running=aligned(n_summed),
+                ready=np.empty(n_ready, SEGMENT),
+                ready_cells=aligned(READY_LANES + SHORT_COLUMN * width),
+                in_order=np.arange(max(n_bins, n_ready)),
+                own_codes=np.empty(n_bins, np.int64),
+                shifted=aligned(n_bins * width),
+                sums=aligned(n_summed).view(float),
+                gains=np.empty(n_listed),
                 bounds=np.empty(len(table.is_categorical)),
-                group=np.ones((FEW_ROWS + 1) * GROUP, np.uint8),
-                ranks=np.empty((FEW_ROWS + 1) * GROUP, np.uint8),
+                group=np.ones((FEW_ROWS + 1) * VECTOR, np.uint8),
+                ranks=np.empty((FEW_ROWS + 1) * VECTOR, np.uint8),
                 block=np.zeros(BLOCK + AHEAD, np.uint32),
                 words=aligned(TILE_WORDS * BLOCK // 2).view(np.uint32),
-                packed=aligned(BLOCK * PAIR).view(np.int64),
+                packed=aligned(BLOCK * PAIR),
                 projections=np.empty(n_rows * bool(plane_width)),
-                codes=np.empty(n_rows, table.by_column.dtype),
-                positions=np.zeros(n_rows, np.uint32),
+                codes=np.empty((1, n_rows), table.by_column.dtype),
+                positions=np.full(n_rows if table.sparse else 0, NONE, np.int32),
                 plane=np.empty(plane_width),
             )
             for _ in range(sizes.n_shards)

@@ -119,16 +119,16 @@ def test_running_out_of_stored_histograms_changes_nothing(rng, monkeypatch):
 @pytest.mark.parametrize("splitter", ["best", "random"])
 @pytest.mark.parametrize("n_classes", [0, 2, 7])
 @pytest.mark.parametrize("min_samples_leaf", [1, 3])
-def test_screening_changes_no_tree(rng, monkeypatch, splitter, n_classes, min_samples_leaf):
+def test_the_quicker_ways_change_no_tree(rng, monkeypatch, splitter, n_classes, min_samples_leaf):
     X, y, categorical = messy_columns(rng, 1500)
     X, weight = np.c_[X, rng.normal(size=(1500, 30)).round(2)], rng.gamma(2, size=1500)
     y = np.digitize(y, np.quantile(y, np.arange(1, n_classes) / n_classes)) if n_classes else y
     make = tree_classifier if n_classes else tree_regressor
     model = make(categorical_features=categorical, splitter=splitter, min_samples_leaf=min_samples_leaf)
-    screened = model.set_params(random_state=0).fit(X, y, weight).members_[0].shape.splits
-    usual_rules = grower.rules_for
-    monkeypatch.setattr(grower, "rules_for", lambda *given: usual_rules(*given)._replace(max_rows_screened=0, screen=0))
-    assert_array_equal(model.fit(X, y, weight).members_[0].shape.splits, screened)
+    quick = model.set_params(random_state=0).fit(X, y, weight).members_[0].shape.splits
+    usual_rules, plain = grower.rules_for, {"draws_cuts_first": False, "max_rows_screened": 0, "stores_pairs": False}
+    monkeypatch.setattr(grower, "rules_for", lambda *given: usual_rules(*given)._replace(**plain))
+    assert_array_equal(model.fit(X, y, weight).members_[0].shape.splits, quick)
 
 
 def test_a_count_and_a_weight_share_a_cell_without_overflow(rng):
