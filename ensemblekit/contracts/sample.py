@@ -12,6 +12,8 @@ from ensemblekit.contracts.errors import PluginError
 from ensemblekit.contracts.features import Features
 from ensemblekit.contracts.values import changed
 
+LEAST = -sys.float_info.max
+
 
 class Bag(NamedTuple):
     """Copies of just the drawn rows and columns, as plain arrays.
@@ -133,21 +135,21 @@ class Sample:
 
     def is_consistent(self, trusted: "Sample | None" = None) -> bool:
         """Whether the arrays have the shapes and ranges that kernels rely on. Those of `trusted` aren't read."""
-        known = set() if trusted is None else set(map(id, vars(trusted).values()))
-        n_rows, least = len(self.features), -sys.float_info.max
-        for values, length, low, high in (
-            (self.target, n_rows, 0 if self.n_classes else least, self.n_classes or np.inf),
-            (self.weight, n_rows, 0, np.inf),
-            (self.descent, n_rows, least, np.inf),
-            (self.curvature, n_rows, 0, np.inf),
-            (self.counts, n_rows, 0, np.inf),
-            (self.allowed_columns, None, 0, self.features.n_columns),
+        own, known, n_rows = vars(self), () if trusted is None else vars(trusted).values(), len(self.features)
+        for name, low, high in (
+            ("target", 0 if self.n_classes else LEAST, self.n_classes or np.inf),
+            ("weight", 0, np.inf),
+            ("descent", LEAST, np.inf),
+            ("curvature", 0, np.inf),
+            ("counts", 0, np.inf),
+            ("allowed_columns", 0, self.features.n_columns),
         ):
-            if values is None:
-                continue
-            if length not in (None, len(values)) or not (id(values) in known or _is_within(values, low, high)):
-                return False
-        return self.weight.ndim == 2
+            values = own[name]
+            if values is not None and (trusted is None or values is not getattr(trusted, name)):
+                is_whole = name == "allowed_columns" or len(values) == n_rows
+                if not is_whole or not (id(values) in map(id, known) or _is_within(values, low, high)):
+                    return False
+        return self.weight.ndim == 2 and (trusted is None or n_rows == len(trusted.features))
 
     def bag(self) -> Bag:
         """The drawn rows and columns as plain arrays."""
@@ -216,7 +218,7 @@ class Sample:
 
 
 def _is_within(values: Array, low: float, high: float) -> bool:
-    return not values.size or bool(low <= values.min() and values.max() < high)
+    return not values.size or bool(low <= np.minimum.reduce(values, None) and np.maximum.reduce(values, None) < high)
 
 
 def _times(values: Floats | None, factor: Floats) -> Floats | None:
@@ -233,6 +235,6 @@ def _numbers(given: Any, limit: int, what: str) -> Ints:
         return np.empty(0, np.intp)
     if numbers.ndim != 1 or numbers.dtype.kind not in "iu":
         raise PluginError(f"{what} numbers must be a flat array of integers, not {numbers.dtype} {numbers.shape}")
-    if numbers.min() < 0 or numbers.max() >= limit:
+    if not _is_within(numbers, 0, limit):
         raise PluginError(f"{what} numbers must be from 0 to {limit - 1}, not {numbers.min()} to {numbers.max()}")
     return numbers.astype(np.intp, copy=False)

@@ -25,9 +25,16 @@ def blocks(n_rows: int, size: int) -> list[slice]:
 
 def stripes(n_rows: int, width: int = 1) -> list[slice]:
     """Equal slices of rows that fit in cache. Passes that all use these find each row on the core that had it last."""
+    if n_rows * width < 2 * STRIPE_VALUES:  # two are not worth waking a thread for
+        return [slice(0, n_rows)]
     halvings = (n_rows * width // STRIPE_VALUES).bit_length()
-    count = min(n_rows, 1 << halvings) if halvings > 1 else 1  # two are not worth waking a thread for
+    count = min(n_rows, 1 << halvings)
     return [slice(n_rows * index // count, n_rows * (index + 1) // count) for index in range(count)]
+
+
+def shares(n_rows: int, n_threads: int) -> list[slice]:
+    """A slice of rows for each thread, for a pass so quick that it pays to wake one only for very many."""
+    return blocks(n_rows, max(-(-n_rows // n_threads), 2 * STRIPE_VALUES))
 
 
 def _awaited(job: Future[Result]) -> Result:

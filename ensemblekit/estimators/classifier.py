@@ -83,7 +83,7 @@ class BaseClassifier(ScoresLocalRows, ClassifierMixin, BaseEnsemble):
             weight = np.ones(given.source.n_rows) if given.weight is None else given.weight.copy()
             weight[slice(None) if given.rows is None else given.rows] *= factors[codes]
             codes, given = codes[factors[codes] > 0], given._replace(weight=weight)
-        return Target(codes, given, *kind)
+        return Target(codes.astype(np.int32), given, *kind)
 
     def _tally_target(self, given: Given) -> LabelTally:
         return self._tally(*read_labels(given.y, "y", given.source.n_rows, given.rows), given)

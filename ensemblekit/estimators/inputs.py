@@ -55,7 +55,8 @@ class Given(NamedTuple):
 
     @property
     def kept_weight(self) -> Floats:
-        weight: Floats = np.ones(self.source.n_rows) if self.weight is None else self.kept(self.weight)
+        """Unit weights take no memory."""
+        weight: Floats = np.broadcast_to(1.0, self.source.n_rows) if self.weight is None else self.kept(self.weight)
         return weight
 
     def kept(self, values: Any) -> Any:

@@ -7,7 +7,7 @@ from attrs import evolve, frozen
 
 from ensemblekit.contracts import Array, Features, Floats, Ints
 from ensemblekit.trees import Tree
-from ensemblekit.trees.finishing import COLUMN, RULE
+from ensemblekit.trees.shape import COLUMN, RULE
 
 SMALLEST_SHARE = float(np.finfo(np.float32).tiny)
 

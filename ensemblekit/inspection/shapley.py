@@ -15,7 +15,7 @@ from ensemblekit.data.binning import Binning
 from ensemblekit.inspection.nodes import Nodes
 from ensemblekit.inspection.shapley_kernels import PLACE, Grove, Stack, add_shapley_values, find_places
 from ensemblekit.inspection.sums import WeightedTree
-from ensemblekit.trees.finishing import COLUMN
+from ensemblekit.trees.shape import COLUMN
 from ensemblekit.trees.state import SET_BYTES
 
 SPLITS_PER_BATCH = 20_000

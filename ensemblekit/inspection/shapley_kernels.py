@@ -22,8 +22,8 @@ import numpy as np
 from ensemblekit.contracts.arrays import Array, Floats, Ints
 from ensemblekit.kernels import inlined, kernel, u
 from ensemblekit.kernels.intrinsics import choose
-from ensemblekit.trees.finishing import COLUMN, LEFT, RIGHT, RULE
 from ensemblekit.trees.routing import is_above, is_in_set
+from ensemblekit.trees.shape import COLUMN, LEFT, RIGHT, RULE
 
 #: What a split needs to know of its place in the tree. `earlier` is the nearest split above it on the same column.
 PLACE = np.dtype(

@@ -91,23 +91,6 @@ def _repeated(builder: Any, value: Any, count: int) -> Any:
 
 
 @intrinsic
-def code_range(_: Any, codes: Any, at: Any) -> Any:
-    """The lowest and the highest of the 32 unsigned numbers from `at`."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        block = ir.VectorType(ir.IntType(codes.dtype.bitwidth), 32)
-        values, shape = (
-            builder.load(_address(context, builder, signature, args, 32, block), align=1),
-            ir.FunctionType(block.element, [block]),
-        )
-        names = (f"llvm.vector.reduce.{end}.v32{block.element}" for end in ("umin", "umax"))
-        ends = (builder.call(cgutils.get_or_insert_function(builder.module, shape, name), [values]) for name in names)
-        return context.make_tuple(builder, signature.return_type, [builder.zext(end, INT64) for end in ends])
-
-    return types.UniTuple(types.int64, 2)(codes, at), generate
-
-
-@intrinsic
 def bytes_below(_: Any, left: Any, right: Any) -> Any:
     """1 where the left byte is the lower, and 0 elsewhere."""
     return BYTES(BYTES, BYTES), lambda c, builder, s, args: builder.zext(

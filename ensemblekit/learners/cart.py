@@ -22,7 +22,7 @@ from ensemblekit.contracts import (
 )
 from ensemblekit.criteria import SquaredError
 from ensemblekit.learners.constraints import frozen_constraint, interaction_sets, monotone_signs
-from ensemblekit.trees import Limits, Tree, binned_table, grow_tree
+from ensemblekit.trees import Grower, Limits, Tree, binned_table
 
 FEATURE_RULES: dict[str, Callable[[int], float]] = {
     "sqrt": math.sqrt,
@@ -103,7 +103,17 @@ class Cart(Learner):
         binned_table(features, self.max_bins, context.workers)
 
     def fit(self, sample: Sample, context: Context) -> Tree:
-        return grow_tree(sample, self._criterion(), self._limits(sample, context), context)
+        def prepared() -> tuple[Grower, Cart]:  # with this learner, so that no other can take its id
+            return Grower(sample, self._criterion(), self._limits(sample, context), context), self
+
+        key = id(self), Grower.likeness(sample, context)
+        grower, _ = prepared() if self._is_relative else sample.features.derived(key, prepared)
+        return grower.grow(sample, context)
+
+    @property
+    def _is_relative(self) -> bool:
+        """Whether a limit follows the bag's total weight."""
+        return bool(self.min_weight_fraction_leaf or self.min_impurity_decrease or self.ccp_alpha)
 
     def _criterion(self) -> Criterion:
         criterion: Criterion = registry.resolve("criterion", self.criterion)
@@ -111,8 +121,7 @@ class Cart(Learner):
 
     def _limits(self, sample: Sample, context: Context) -> Limits:
         n_rows = sample.features.total_rows
-        is_relative = self.min_weight_fraction_leaf or self.min_impurity_decrease or self.ccp_alpha
-        total_weight = _bag_total(sample, context) if is_relative else 0.0
+        total_weight = _bag_total(sample, context) if self._is_relative else 0.0
         monotone = monotone_signs(self.monotonic_cst, sample.features)
         if monotone is not None and (sample.n_classes > 2 or sample.n_outputs > max(sample.n_classes, 1)):
             raise RecipeError("monotonic_cst needs two classes or a single output, which has a direction.")

@@ -6,8 +6,9 @@ import numpy as np
 
 from ensemblekit.contracts import Floats, Ints
 from ensemblekit.data.binning import Binning
+from ensemblekit.trees.shape import Shape
 from ensemblekit.trees.state import SET_BYTES
-from ensemblekit.trees.tree import Shape, Tree
+from ensemblekit.trees.tree import Tree
 
 
 def is_plain_tree(estimator: Any) -> bool:

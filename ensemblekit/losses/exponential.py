@@ -1,5 +1,6 @@
 import math
 from collections.abc import Mapping
+from functools import cache
 
 import numpy as np
 from attrs import frozen
@@ -41,7 +42,7 @@ class Exponential(JointLoss):
         return {"task": "classification"}
 
     def link(self, task: Task) -> Link:
-        return Link("softmax", 2.0 if task.n_classes == 2 else 1 / (task.n_classes - 1))
+        return _link(task.n_classes)
 
     def value(self, y: Array, scores: Floats, context: Context) -> Floats:
         return exp_of(np.minimum(_log_loss(y, scores), 600))
@@ -71,6 +72,11 @@ class Exponential(JointLoss):
         others = context.task.n_classes - 1
         odds = max(1 - error, 1e-300) / max(error, 1e-300)
         return min((math.log(odds) + math.log(others)) * others**2 / (others + 1), limit)
+
+
+@cache  # each round asks for it
+def _link(n_classes: int) -> Link:
+    return Link("softmax", 2.0 if n_classes == 2 else 1 / (n_classes - 1))
 
 
 def exp_in_range(logs: Floats, context: Context) -> Floats:

@@ -42,7 +42,7 @@ class Logistic(JointLoss):
 
     def derivatives(self, y: Array, scores: Floats, context: Context) -> tuple[Floats, Floats]:
         gradient, curvature = np.empty((2, *scores.shape))
-        labels, flat = read_only(np.ascontiguousarray(y, np.int64).reshape(-1)), read_only(np.ravel(scores))
+        labels, flat = read_only(np.ascontiguousarray(y, np.int32).reshape(-1)), read_only(np.ravel(scores))
         (_two_classes if scores.shape[1] == 1 else _many_classes)(
             labels, flat, gradient.reshape(-1), curvature.reshape(-1)
         )

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from ensemblekit.contracts import Context, DataError, Learner, Member, PluginError, Sample, Sampler
 
 
@@ -15,7 +17,7 @@ def draw(samplers: Sequence[Sampler], sample: Sample, context: Context) -> Sampl
             raise PluginError(f"The sampler {sampler!r} must return a Sample, such as sample.with_rows(rows).")
         if not drawn.is_consistent(sample):
             raise PluginError(f"The sampler {sampler!r} returned arrays of the wrong shape or range.")
-        has_rows = drawn.counts is None or context.peers.merge(bool(drawn.counts.any()), max)
+        has_rows = drawn.counts is None or context.peers.merge(np.count_nonzero(drawn.counts) > 0, max)
         if not has_rows or (drawn.allowed_columns is not None and not len(drawn.allowed_columns)):
             raise DataError(f"The sampler {sampler!r} left no rows or no columns to fit.")
         sample = drawn

@@ -1,5 +1,6 @@
 """Forward stagewise fitting: one member at a time, each fitted to what the earlier ones left."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +26,7 @@ from ensemblekit.contracts.values import changed
 from ensemblekit.kernels import read_only
 from ensemblekit.orchestration.ensemble import Ensemble
 from ensemblekit.orchestration.members import draw, fit_member
-from ensemblekit.orchestration.residuals import as_classes, residual_sample
+from ensemblekit.orchestration.residuals import Residuals, as_classes
 from ensemblekit.orchestration.run import Outcome, Rowset, Run
 from ensemblekit.orchestration.stopping import EarlyStopping, Monitor, loss_target
 
@@ -59,7 +60,7 @@ def run_stagewise(plan: StagewisePlan, data: Rowset, run: Run) -> Outcome:
 
 def _one_round(plan: StagewisePlan, fit: "_Fit") -> None:
     context = changed(fit.data.context, round=fit.rounds)
-    residuals = residual_sample(plan.loss, fit.data.sample, fit.y, fit.scores, fit.needs_curvature, context)
+    residuals = fit.residuals.at(fit.scores, context)
     sample = draw(plan.samplers, residuals, context)
     member = fit.new_member(sample, context)
     move = fit.step(member, sample, residuals, context)
@@ -77,9 +78,11 @@ class _Fit:
         if plan.stopping and not validation:
             data, validation = plan.stopping.split(data)
         self.data, self.y = data, loss_target(data.sample)
-        self.needs_curvature = any(
+        needs_curvature = any(
             part.needs.get("loss") == "curvature" for part in (plan.learner, plan.step, *plan.samplers)
         )
+        self.residuals = Residuals(plan.loss, data.sample, self.y, needs_curvature, data.context)
+        self.learner_task = plan.learner_task(data.context.task)
         self.begun = run.previous or self._empty_ensemble()
         self.scores = self._starting_scores(self.begun.start)
         self.monitor = Monitor(
@@ -93,7 +96,7 @@ class _Fit:
         self._replay(self.begun)
 
     def new_member(self, sample: Sample, context: Context) -> Member:
-        task = self.plan.learner_task(context.task)
+        task = self.learner_task
         context = context.nested(task=task)
         if not self.plan.is_label:
             return fit_member(self.plan.learner, sample, context)
@@ -120,7 +123,7 @@ class _Fit:
             raise PluginError(
                 f"{error} The step was {plan.step!r}, the loss {plan.loss!r} and the learner {plan.learner!r}."
             ) from error
-        if not isinstance(move, Move) or not np.isfinite(move.weight):
+        if not isinstance(move, Move) or not math.isfinite(move.weight):
             raise PluginError(f"The step {plan.step!r} must return a Move with a finite weight.")
         return move
 

@@ -118,7 +118,7 @@ class Monitor:
             self.history.setdefault(name, [np.nan] * (self.n_members - 1)).append(float(metrics.get(name, np.nan)))
         stop = (
             self.run.report(Progress(self.n_members, self.goal, metrics))
-            if self.n_members > len(self.ensemble.members)
+            if self.run.callbacks and self.n_members > len(self.ensemble.members)
             else None
         )
         if self.deadline is not None and monotonic() > self.deadline:

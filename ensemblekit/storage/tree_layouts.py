@@ -7,7 +7,8 @@ import numpy as np
 from ensemblekit.contracts import Array, Floats, Ints
 from ensemblekit.data.binning import Binning
 from ensemblekit.storage.fields import Fields
-from ensemblekit.trees.tree import Shape, Tree
+from ensemblekit.trees.shape import Shape
+from ensemblekit.trees.tree import Tree
 
 # These belong to the format. If the engine's change, convert here.
 CHILDREN, COLUMN, RULE = slice(0, 2), 2, 3

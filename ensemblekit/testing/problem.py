@@ -12,7 +12,7 @@ from ensemblekit.contracts.context import SideData
 from ensemblekit.kernels import read_only
 from ensemblekit.learners import Cart, PerOutput
 from ensemblekit.orchestration.reductions import LocalReductions
-from ensemblekit.orchestration.residuals import residual_sample
+from ensemblekit.orchestration.residuals import Residuals
 
 
 def _floats(values: Any) -> Floats:
@@ -102,7 +102,9 @@ class Problem:
             loss = registry.resolve("loss", loss)
             scores = self.zero_scores(loss)
             with_curvature = "curvature" in loss.gives
-            sample = residual_sample(loss, sample, self.loss_target, scores, with_curvature, self.context())
+            sample = Residuals(loss, sample, self.loss_target, with_curvature, self.context()).at(
+                scores, self.context()
+            )
         sample.rows.setflags(write=False)
         return sample
 

@@ -1,8 +1,8 @@
 """The tree engine: one grower and one predictor for every tree in the library."""
 
-from ensemblekit.trees.grower import grow_tree
+from ensemblekit.trees.grower import Grower
 from ensemblekit.trees.rules import Limits
 from ensemblekit.trees.table import binned_table
 from ensemblekit.trees.tree import Tree
 
-__all__ = ["Limits", "Tree", "binned_table", "grow_tree"]
+__all__ = ["Grower", "Limits", "Tree", "binned_table"]

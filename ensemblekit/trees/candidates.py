@@ -91,7 +91,7 @@ def try_column(growth: Growth, scratch: Scratch, view: View, column: int, rank: 
             continue
         code, has_cuts = NONE, True
         if rules.random_cuts:
-            luck = uniform(rules.seed, view.node, rank, FOR_CUT)
+            luck = uniform(growth.targets.seed, view.node, rank, FOR_CUT)
             code, first = (
                 (NONE, first + int(luck * (stop - first))) if is_categorical else random_cut(codes, first, stop, luck)
             )

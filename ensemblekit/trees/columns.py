@@ -7,12 +7,13 @@ its own, and flags the bins that it fills. Those are then listed, and drained in
 
 from typing import Any
 
+import numpy as np
+
 from ensemblekit.contracts.arrays import Array, Floats, Ints
 from ensemblekit.kernels import helper, inlined, u
 from ensemblekit.kernels.intrinsics import (
     add_to_pair,
     add_to_quad,
-    code_range,
     count_bits,
     load_pair,
     load_quad,
@@ -26,7 +27,7 @@ from ensemblekit.kernels.intrinsics import (
 from ensemblekit.trees.cells import PAIR, QUAD, steps_in
 from ensemblekit.trees.node_view import View
 from ensemblekit.trees.sparse import SEARCH_COST, SparseCodes, stored_at
-from ensemblekit.trees.state import FLAG_RUN, VECTOR, Scratch
+from ensemblekit.trees.state import FLAG_RUN, Scratch
 
 
 @inlined
@@ -157,16 +158,11 @@ def drain(scratch: Scratch, n_filled: int, width: int) -> None:
 @inlined
 def gather_codes(scratch: Scratch, codes: Array, n_rows: int) -> tuple[int, int]:
     """Copy the rows' codes to `scratch.gathered`. Return the lowest and the highest."""
-    any_code = codes[scratch.rows[0]]
-    for k in range(VECTOR):
-        scratch.gathered[u(n_rows + k)] = any_code
+    lowest, highest = np.inf, 0.0  # as floats, whose minimum the compiler doesn't turn into a branch
     for k in range(n_rows):
-        scratch.gathered[k] = codes[scratch.rows[k]]
-    lowest, highest = code_range(scratch.gathered, 0)
-    for first in range(VECTOR, n_rows, VECTOR):
-        low, high = code_range(scratch.gathered, first)
-        lowest, highest = min(lowest, low), max(highest, high)
-    return lowest, highest
+        scratch.gathered[k] = code = codes[scratch.rows[k]]
+        lowest, highest = code if code < lowest else lowest, code if code > highest else highest
+    return int(lowest), int(highest)
 
 
 @inlined

@@ -16,7 +16,17 @@ from ensemblekit.trees.frontier import pop, push
 from ensemblekit.trees.routing import OBLIQUE
 from ensemblekit.trees.state import COUNT, NOISE, NONE, OUTPUTS, WEIGHT, Growth, Nodes
 from ensemblekit.trees.summing import is_divided_by_rows
-from ensemblekit.trees.tasks import ENTER, MEASURE, RECORD, SEARCH, SEARCH_ON, SEARCH_ONLY, SPLIT, own_row
+from ensemblekit.trees.tasks import (
+    ENTER,
+    MEASURE,
+    RECORD,
+    SEARCH,
+    SEARCH_ON,
+    SEARCH_ONLY,
+    SPLIT,
+    further_tries,
+    own_row,
+)
 from ensemblekit.trees.team import Crew, assist, dismiss, run
 
 MIN_SHARED_WORK = 1500  # rows times columns; below it, handing over costs more than it saves
@@ -94,6 +104,9 @@ def _open_root(crew: Crew, ledger: Ledger) -> None:
             growth.scales[NOISE] = to_bits(noise, 24)  # these sums aren't exact, so their last bits follow the threads
     root = nodes.info[0]
     root.depth, root.child, root.slot, root.lower, root.upper = 0, NONE, NONE, -np.inf, np.inf
+    root.spent = 0
+    for rank in range(len(growth.columns)):
+        growth.draws[0, rank] = growth.draws[1, rank] = growth.columns[rank]
     for word in range(nodes.interactions.shape[1]):
         nodes.interactions[0, word] = -1
     ledger.free_slots[0] = n_slots = len(growth.histograms)
@@ -115,7 +128,7 @@ def open_children(growth: Growth, parent: int, left: int) -> tuple[int, int]:
     for node in (left, right):
         child = nodes.info[node]
         child.depth, child.child, child.slot = split.depth + 1, NONE, NONE
-        child.lower, child.upper = split.lower, split.upper
+        child.lower, child.upper, child.spent = split.lower, split.upper, split.spent
         for word in range(nodes.interactions.shape[1]):
             nodes.interactions[node, word] = nodes.interactions[parent, word] & rules.interactions[split.column, word]
     if len(rules.monotone) and rules.monotone[split.column]:
@@ -173,7 +186,7 @@ def _draw_columns(growth: Growth, node: int, first_rank: int, stop_rank: int) ->
     """Some steps of a Fisher-Yates shuffle."""
     draws = growth.draws[node & 1]
     for rank in range(first_rank, stop_rank if growth.rules.shuffle else 0):
-        pick = rank + int(uniform(growth.rules.seed, node, rank, FOR_COLUMN) * (len(draws) - rank))
+        pick = rank + int(uniform(growth.targets.seed, node, rank, FOR_COLUMN) * (len(growth.columns) - rank))
         draws[u(rank)], draws[u(pick)] = draws[u(pick)], draws[u(rank)]
 
 
@@ -190,9 +203,11 @@ def _settle_split(crew: Crew, node: int, n_tasks: int) -> bool:
             if info[other].gain > info[best].gain or (is_tied and info[other].rank < info[best].rank):
                 best = other
         _copy_split(growth.nodes, best, node)
-    if info[node].gain == -np.inf and rules.tries < rules.most_tries:
-        _draw_columns(growth, node, rules.tries, growth.draws.shape[1])
-        run(crew, SEARCH_ON, node, NONE, 1)
+    n_tried = rules.tries
+    while info[node].gain == -np.inf and n_tried < rules.most_tries:
+        _draw_columns(growth, node, n_tried, further_tries(growth, n_tried))
+        run(crew, SEARCH_ON, node, n_tried, 1)
+        n_tried = further_tries(growth, n_tried)
     # A split without gain is still made: on data like XOR, the next one has it. Logarithms may round it below 0.
     return bool(
         info[node].gain >= rules.min_gain - (1e-12 * growth.nodes.totals[node, WEIGHT] if rules.n_classes else 0)

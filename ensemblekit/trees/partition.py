@@ -71,4 +71,7 @@ def record_leaves(growth: Growth, n_nodes: int, shard: int) -> None:
         if info.child == NONE:
             leaf = ~info.number
             for k in range(span[0], span[1]):
-                growth.leaves[rows[u(k)]] = leaf
+                if len(growth.leaves):
+                    growth.leaves[rows[u(k)]] = leaf
+                else:
+                    growth.short_leaves[rows[u(k)]] = leaf

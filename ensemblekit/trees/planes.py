@@ -64,7 +64,7 @@ def bin_projections(centres: Floats | None, growth: Growth, scratch: Scratch, no
     """Draw a plane, project the gathered rows on it, and code them in equal steps."""
     if centres is not None:
         table, rows, projections = growth.table, scratch.rows[: int(scratch.total[COUNT])], scratch.projections
-        _draw_plane(scratch.plane, growth.columns, growth.rules.seed, node, rank)
+        _draw_plane(scratch.plane, growth.columns, growth.targets.seed, node, rank)
         for k in range(len(rows)):
             projections[k] = 0.0
         for term in range(1, len(scratch.plane), 2):  # the same sums as `project`, a column at a time

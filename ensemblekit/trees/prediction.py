@@ -13,9 +13,9 @@ from ensemblekit.contracts.arrays import Array, Floats, Ints
 from ensemblekit.data.coding import SOURCE, code_of
 from ensemblekit.kernels import inlined, kernel, u
 from ensemblekit.kernels.intrinsics import bytes_equal_to, choose, count_bits, look_up_bytes
-from ensemblekit.trees.finishing import COLUMN, LEFT, RIGHT, RULE
 from ensemblekit.trees.routes import FIRST_OUTPUT, FIRST_SET, FIRST_SPLIT, FIRST_VALUE, SPLIT_SIZE, Routes, child_of
 from ensemblekit.trees.routing import OBLIQUE, byte_of, has_bit, is_above
+from ensemblekit.trees.shape import COLUMN, LEFT, RIGHT, RULE
 
 BLOCK = 4160
 N_SLOTS = 256  # a sweep holds each row's place in a byte

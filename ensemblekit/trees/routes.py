@@ -8,9 +8,8 @@ import numpy as np
 from ensemblekit.contracts.arrays import Array, Floats, Ints
 from ensemblekit.kernels import inlined, read_only, u
 from ensemblekit.kernels.intrinsics import choose
-from ensemblekit.trees.finishing import COLUMN, RULE
 from ensemblekit.trees.routing import is_above, is_beyond, is_in_set
-from ensemblekit.trees.shape import Shape
+from ensemblekit.trees.shape import COLUMN, RULE, Shape
 
 FIRST_SPLIT, FIRST_SET, FIRST_VALUE, FIRST_OUTPUT = range(4)
 SPLIT_SIZE = 4

@@ -1,11 +1,9 @@
 """From a learner's limits to the rules that the kernels follow, including which of their quicker ways apply."""
 
-from collections.abc import Callable, Sequence
-from functools import lru_cache
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from attrs import field, frozen
 
 from ensemblekit.contracts import Context, Criterion, Sample
 from ensemblekit.contracts.arrays import Ints
@@ -15,11 +13,8 @@ from ensemblekit.trees.state import FEW_ROWS, Rules
 from ensemblekit.trees.table import Table
 
 UNLIMITED = 2**31 - 1
-import os
 
-MIN_SCREENED = int(
-    os.environ.get("MS", 8)
-)  # with fewer ordered columns to try, a small node is searched as quickly without
+MIN_SCREENED = 8  # with fewer ordered columns to try, a small node is searched as quickly without
 
 
 class Limits(NamedTuple):
@@ -43,7 +38,7 @@ class Limits(NamedTuple):
     interactions: tuple[tuple[int, ...], ...] | None = None
 
 
-class Problem(NamedTuple):
+class Dimensions(NamedTuple):
     """All that the rules depend on in the data."""
 
     n_rows: int
@@ -61,18 +56,9 @@ class Problem(NamedTuple):
     is_shared: bool
 
 
-@frozen
-class _Scoring:
-    """A criterion, compared by what the kernels take from it. It need not be hashable itself."""
-
-    gain: Callable[..., float]
-    settings: tuple[float, ...]
-    criterion: Criterion = field(eq=False)
-
-
 def rules_for(sample: Sample, table: Table, criterion: Criterion, limits: Limits, context: Context) -> Rules:
     features, n_outputs = sample.features, sample.n_outputs
-    problem = Problem(
+    data = Dimensions(
         features.total_rows,
         features.effective_rows,
         features.n_columns,
@@ -87,24 +73,20 @@ def rules_for(sample: Sample, table: Table, criterion: Criterion, limits: Limits
         sample.counts is not None,
         context.peers.size > 1,
     )
-    rules = _rules(problem, _Scoring(criterion.gain, tuple(criterion.settings), criterion), limits)
-    return rules._replace(seed=context.draw_seed()) if rules.shuffle or rules.random_cuts or rules.plane_size else rules
+    return _rules(data, criterion, limits)
 
 
-@lru_cache(32)  # an ensemble's trees nearly always have the same
-def _rules(problem: Problem, scoring: _Scoring, limits: Limits) -> Rules:
-    n_allowed, n_outputs = problem.n_allowed, problem.n_outputs
+def _rules(data: Dimensions, criterion: Criterion, limits: Limits) -> Rules:
+    n_allowed, n_outputs = data.n_allowed, data.n_outputs
     tries = min(limits.tries or n_allowed, UNLIMITED if limits.plane_size else n_allowed)
     max_depth = min(limits.max_depth or UNLIMITED, UNLIMITED)
-    most_leaves = min(2 ** min(max_depth, 31), max(1, problem.n_rows // limits.min_rows_leaf))
+    most_leaves = min(2 ** min(max_depth, 31), max(1, data.n_rows // limits.min_rows_leaf))
     # Where the rows are random anyway, ties between columns are broken at random too, for diversity.
-    shuffle = not limits.plane_size and (tries < n_allowed or (problem.is_bagged and not problem.is_gradient))
-    cell_cost = float(os.environ.get("CC", 1)) * (
-        4 if limits.random_cuts else 0.5
-    )  # in rows; a random cut is quick to sum from them
+    shuffle = not limits.plane_size and (tries < n_allowed or (data.is_bagged and not data.is_gradient))
+    cell_cost = 4 if limits.random_cuts else 0.5  # in rows; a random cut is quick to sum from them
     return Rules(
         n_outputs=n_outputs,
-        n_classes=problem.n_classes,
+        n_classes=data.n_classes,
         max_depth=int(max_depth),
         max_leaves=int(min(limits.max_leaves or UNLIMITED, most_leaves)),
         best_first=limits.max_leaves is not None,
@@ -113,42 +95,41 @@ def _rules(problem: Problem, scoring: _Scoring, limits: Limits) -> Rules:
         min_weight_leaf=float(limits.min_weight_leaf),
         min_gain=float(limits.min_gain),
         leaf_penalty=float(limits.leaf_penalty),
-        level_smoothing=float(limits.level_smoothing / problem.effective_rows),
-        level_penalty=limits.level_penalty if problem.n_categorical and problem.is_gradient else 0.0,
+        level_smoothing=float(limits.level_smoothing / data.effective_rows),
+        level_penalty=limits.level_penalty if data.n_categorical and data.is_gradient else 0.0,
         tries=int(tries),
         most_tries=int(tries + n_allowed if limits.plane_size else n_allowed),
         shuffle=bool(shuffle),
         random_cuts=bool(limits.random_cuts),
         plane_size=int(min(limits.plane_size, n_allowed)),
-        draws_cuts_first=_draws_cuts_first(problem, limits),
-        max_rows_screened=int(os.environ.get("FR", FEW_ROWS)) if _screens_small_nodes(problem, limits, tries) else 0,
-        stores_pairs=_stores_histograms(problem, limits, tries),
-        min_rows_stored=0 if problem.is_sparse else int(problem.n_cells * cell_cost // tries),
-        seed=0,
-        weight_bits=weight_bits_for(problem.n_rows),
-        criterion=criterion_address(scoring.criterion, n_outputs, problem.n_classes > 0),
-        settings=np.array([*scoring.settings, *[0.0] * N_SETTINGS], float),
+        draws_cuts_first=_draws_cuts_first(data, limits),
+        max_rows_screened=FEW_ROWS if _screens_small_nodes(data, limits, tries) else 0,
+        stores_pairs=_stores_histograms(data, limits, tries),
+        min_rows_stored=0 if data.is_sparse else int(data.n_cells * cell_cost // tries),
+        weight_bits=weight_bits_for(data.n_rows),
+        criterion=criterion_address(criterion, n_outputs, data.n_classes > 0),
+        settings=np.array([*criterion.settings, *[0.0] * N_SETTINGS], float),
         monotone=np.array(limits.monotone or (), np.int64),
-        interactions=_interaction_bits(limits.interactions or (), problem.n_columns),
+        interactions=_interaction_bits(limits.interactions or (), data.n_columns),
     )
 
 
-def _stores_histograms(problem: Problem, limits: Limits, tries: int) -> bool:
-    fits_a_pair = problem.n_outputs == 1 or problem.n_classes == 2
-    pays = 8 * tries >= problem.n_columns or problem.is_shared
-    return fits_a_pair and pays and problem.has_bytes and not limits.plane_size
+def _stores_histograms(data: Dimensions, limits: Limits, tries: int) -> bool:
+    fits_a_pair = data.n_outputs == 1 or data.n_classes == 2
+    pays = 8 * tries >= data.n_columns or data.is_shared
+    return fits_a_pair and pays and data.has_bytes and not limits.plane_size
 
 
-def _draws_cuts_first(problem: Problem, limits: Limits) -> bool:
+def _draws_cuts_first(data: Dimensions, limits: Limits) -> bool:
     """Under a limit on the leaves, a random cut is not drawn between the node's lowest and highest code."""
     is_unlimited = limits.min_rows_leaf == 1 and not limits.min_weight_leaf
-    return bool(limits.random_cuts and is_unlimited and not problem.is_sparse and not limits.plane_size)
+    return bool(limits.random_cuts and is_unlimited and not data.is_sparse and not limits.plane_size)
 
 
-def _screens_small_nodes(problem: Problem, limits: Limits, tries: int) -> bool:
-    pays = tries * (1 - problem.n_categorical / problem.n_columns) >= MIN_SCREENED
+def _screens_small_nodes(data: Dimensions, limits: Limits, tries: int) -> bool:
+    pays = tries * (1 - data.n_categorical / data.n_columns) >= MIN_SCREENED
     is_plain = not (limits.plane_size or limits.random_cuts or limits.monotone or limits.interactions)
-    return pays and is_plain and problem.has_bytes and not problem.is_sparse
+    return pays and is_plain and data.has_bytes and not data.is_sparse
 
 
 def _interaction_bits(sets: Sequence[Sequence[int]], n_columns: int) -> Ints:

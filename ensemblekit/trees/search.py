@@ -60,7 +60,8 @@ def search_node(
         if is_screened and scratch.bounds[u(rank)] == -np.inf:
             continue
         column = OBLIQUE if rules.plane_size else growth.draws[node & 1, u(rank)]
-        if not (_is_own(growth, column, rank, task, n_tasks) and _may_interact(growth, node, column)):
+        is_useless = growth.nodes.info[node].spent & _bit_of(column) or not _may_interact(growth, node, column)
+        if is_useless or not _is_own(growth, column, rank, task, n_tasks):
             continue
         is_ordered, n_cells, code = column == OBLIQUE or not growth.table.is_categorical[u(column)], NONE, 0
         if is_ordered and slot != NONE and rules.stores_pairs and not rules.random_cuts:
@@ -81,6 +82,11 @@ def search_node(
 @inlined
 def _is_own(growth: Growth, column: int, rank: int, task: int, n_tasks: int) -> bool:
     return n_tasks == 1 or task == (rank % n_tasks if column == OBLIQUE else growth.owners[u(column)])
+
+
+@inlined
+def _bit_of(column: int) -> int:
+    return int(u(column) < 64) << (column & 63)
 
 
 @inlined
@@ -119,17 +125,18 @@ def _draw_cut(growth: Growth, scratch: Scratch, view: View, column: int, rank: i
     """Sum a random cut into the ready cells. Return their number, or NONE if it needs a histogram, and its code."""
     lowest, highest = gather_codes(scratch, growth.table.by_column[u(column)], view.n_rows)
     if lowest == highest:
+        growth.nodes.info[view.node].spent |= _bit_of(column)
         return 0, 0
     if lowest == MISSING:
         return NONE, 0
-    code = random_code(lowest, highest, uniform(growth.rules.seed, view.node, rank, FOR_CUT))
+    code = random_code(lowest, highest, uniform(growth.targets.seed, view.node, rank, FOR_CUT))
     sum_sides(scratch, view, code, scratch.ready_cells[u(size * view.width) :])
     return 2, code
 
 
 @inlined
 def _add_pending(growth: Growth, scratch: Scratch, view: View, slot: int, column: int, rank: int, base: int) -> int:
-    """Put a stored or sparse column in the scratch histogram. Return its number of bins, or 0 if it is known to have no cut."""
+    """Return the column's number of bins, or 0 if it has no cut. A stored or sparse one is added at once."""
     table = growth.table
     if column == OBLIQUE:
         bin_projections(table.centres, growth, scratch, view.node, rank)
@@ -144,23 +151,25 @@ def _add_pending(growth: Growth, scratch: Scratch, view: View, slot: int, column
 @inlined
 def _try_pending(growth: Growth, scratch: Scratch, view: View, segments: Any) -> None:
     """Turn the pending columns into running sums, in one list, and try them. Until then `stop` counts their bins."""
-    table, width, n_filled = growth.table, view.width, 0
+    table, width, n_filled, spent = growth.table, view.width, 0, 0
     if table.sparse is None and growth.nodes.info[view.node].slot == NONE:
         add_columns(scratch, view, scratch.codes if growth.rules.plane_size else table.by_column, segments)
     for own in segments:
         own.start, n_bins = n_filled, own.stop
         if not holds_bytes(table.by_column) and table.sparse is None and n_bins > max(256, 8 * view.n_rows**2):
-            n_filled = sort_flagged(
-                scratch, table.by_column[own.column], scratch.rows[: view.n_rows], own.base, n_filled
-            )
+            rows = scratch.rows[: view.n_rows]
+            n_filled = sort_flagged(scratch, table.by_column[own.column], rows, own.base, n_filled)
         else:
             n_filled = take_flagged(scratch, own.base, n_bins, n_filled)
         own.stop = n_filled
+        spent |= _bit_of(own.column) * (own.stop - own.start == 1)
         if own.column != OBLIQUE and table.is_categorical[u(own.column)] and own.stop - own.start > 2:
             prior = growth.rules.level_smoothing * growth.nodes.totals[0, WEIGHT]
             order_levels(scratch, view, scratch.filled[u(own.start) : u(own.stop)], own.base, prior)
         for lane in range(0, width if own.start else 0, PAIR):  # so that the sum starts again from 0
             at = scratch.filled[u(own.start)] * width + lane
             store_pair(scratch.histogram, at, load_pair(scratch.histogram, at) - load_pair(scratch.whole, lane))
+    if spent:  # tasks may overwrite each other's bits, which only costs time
+        growth.nodes.info[view.node].spent |= spent
     drain(scratch, n_filled, width)
     try_batch(growth, scratch, view, scratch.running, scratch.filled, segments, growth.rules.random_cuts)

@@ -5,6 +5,8 @@ from attrs import define
 from ensemblekit.contracts.arrays import Array, Floats, Ints
 from ensemblekit.data.binning import Binning
 
+LEFT, RIGHT, COLUMN, RULE = range(4)  # a row of a tree's splits
+
 
 @define(eq=False)
 class Shape:

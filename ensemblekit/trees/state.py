@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ensemblekit.contracts.arrays import Array, Floats, Ints
+from ensemblekit.kernels import read_only
 
 COUNT, WEIGHT, OUTPUTS = 0, 1, 2  # lanes of a total
 WEIGHT_GRID, RESPONSE_GRID, NOISE = 0, 1, 2  # the noise, Σg² / Σh, is about the gain of a random split
@@ -31,6 +32,7 @@ NODE = np.dtype(
         ("column", "i8"),  # that split; see `routing`
         ("rule", "i8"),
         ("rank", "i8"),  # where its column came in the draw; the earliest wins a tie
+        ("spent", "i8"),  # a bit for each of the first 64 columns that is known to have one code here
         ("lower", "f8"),  # bounds on the value, from monotone constraints above
         ("upper", "f8"),
         ("depth", "i4"),
@@ -54,6 +56,17 @@ class Targets(NamedTuple):
     labels: Ints  # (rows,)
     counts: Ints  # (rows,)
     copies: Floats  # (rows,): the user's weights, which are in `response` as that many equal rows
+    seed: int
+
+
+NO_TARGETS = Targets(
+    read_only(np.empty(0)),
+    read_only(np.empty((0, 0))),
+    read_only(np.empty(0, np.int32)),
+    read_only(np.empty(0, np.int64)),
+    read_only(np.empty(0)),
+    0,
+)
 
 
 class Rules(NamedTuple):
@@ -80,7 +93,6 @@ class Rules(NamedTuple):
     max_rows_screened: int  # as a small node
     stores_pairs: bool  # whether large nodes keep a histogram of running sums
     min_rows_stored: int  # smaller nodes sum their columns from the rows instead of keeping a histogram
-    seed: int
     weight_bits: int  # see `cells`
     criterion: int  # the address of the compiled criterion
     settings: Floats
@@ -117,9 +129,10 @@ class Growth(NamedTuple):
     owners: Ints  # (all columns,): the task that searches each
     byte_shares: Ints  # (tasks + 1,): the packed bytes that hold each task's columns
     min_rows_divided: int  # smaller nodes' histograms are divided among the tasks by column
-    draws: Ints  # (2, columns allowed): the order in which each of two siblings tries the columns
+    draws: Ints  # (2, all columns): the order in which each of two siblings tries those allowed
     used_bytes: Ints  # for each word of packed codes, how many of its bytes reach to the last allowed column
     leaves: Ints  # (rows,): the result for the rows in the bag
+    short_leaves: Array  # in its place, as bytes, if they fit
 
 
 class Scratch(NamedTuple):

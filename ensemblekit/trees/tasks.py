@@ -38,13 +38,19 @@ def own_row(growth: Growth, task: int, node: int) -> int:
     return len(growth.nodes.info) - ROWS_PER_TASK * (task + 1) + (node & 1)
 
 
+@inlined
+def further_tries(growth: Growth, n_tried: int) -> int:
+    """Where the next run of draws ends, for a node that these couldn't split."""
+    return int(min(2 * n_tried + 16, growth.rules.most_tries))
+
+
 def _do_task(growth: Growth, scratch: Scratch, kind: int, first: int, second: int, task: int, n_tasks: int) -> None:
     """Searches are divided by column, and all else by shard.
 
     - SPLIT partitions the node `first`, if any, whose smaller child is `second`.
     - SEARCH tries the usual draws for the smaller sibling `first` and the larger one `second`, if any.
     - SEARCH_ONLY does so where their histograms are already complete.
-    - SEARCH_ON tries the remaining draws for `first`.
+    - SEARCH_ON tries further draws for `first`, from number `second` on.
     - RECORD notes each row's leaf, in a tree of `first` nodes.
     """
     info, rules = growth.nodes.info, growth.rules
@@ -57,8 +63,8 @@ def _do_task(growth: Growth, scratch: Scratch, kind: int, first: int, second: in
             for column in growth.columns:
                 if n_tasks == 1 or growth.owners[u(column)] == task:
                     complete_column(growth, column, first, second, partials)
-        first_rank, stop_rank = (0, rules.tries) if kind != SEARCH_ON else (rules.tries, rules.most_tries)
-        for node in (first, second):
+        first_rank, stop_rank = (0, rules.tries) if kind != SEARCH_ON else (second, further_tries(growth, second))
+        for node in (first, NONE if kind == SEARCH_ON else second):
             if node != NONE and info[node].is_open:
                 best = node if n_tasks == 1 else own_row(growth, task, node)
                 search_node(growth, scratch, node, best, first_rank, stop_rank, task, n_tasks)

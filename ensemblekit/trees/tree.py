@@ -7,15 +7,14 @@ import numpy as np
 from attrs import evolve, field, frozen
 
 from ensemblekit.contracts import Context, Features, Formula, LeafMember, Member, PluginError, Sample, Workers
-from ensemblekit.contracts.arrays import Floats, Ints
-from ensemblekit.contracts.workers import stripes
-from ensemblekit.trees.finishing import monotone_values
+from ensemblekit.contracts.arrays import Array, Floats, Ints
+from ensemblekit.contracts.workers import shares
+from ensemblekit.trees.leaf_values import with_shared_leaves
+from ensemblekit.trees.monotone import monotone_values
 from ensemblekit.trees.prediction import Trail, add_leaf_values, find_leaves, needs_walk
 from ensemblekit.trees.routes import Routes
 from ensemblekit.trees.shape import Shape
 from ensemblekit.trees.tree_sum import Summand, TreeSum
-
-__all__ = ["Shape", "Training", "Tree"]
 
 MANY_LEAVES = 254
 COARSE_ROWS = 1 << 26  # beyond, the count leaves a cell's weight too few bits to set a leaf's value by; see `cells`
@@ -25,11 +24,11 @@ class Training(NamedTuple):
     """What a new tree knows of its sample, which spares the step and the scores a pass over the rows."""
 
     features: Features
-    leaves: Ints  # negative for rows outside the bag, until they are asked for
+    leaves: Array  # as bytes if they fit; negative for rows outside the bag, until they are asked for
     sample: Sample
     sums: Floats
     weights: Floats
-    monotone: Ints | None
+    monotone: Ints  # empty for none
 
 
 @frozen(eq=False)
@@ -51,6 +50,12 @@ class Tree(LeafMember):
         return cls(shape, _constrained(shape, values, training), draws, training)
 
     def leaves(self, features: Features) -> Ints:
+        return self._narrow_leaves(features).astype(np.int32, copy=False)
+
+    def predict(self, features: Features) -> Floats:
+        return self.values.take(self._narrow_leaves(features), axis=0)
+
+    def _narrow_leaves(self, features: Features) -> Array:
         if self.training is None or features is not self.training.features:
             return self._route(features)
         leaves = self.training.leaves
@@ -69,10 +74,10 @@ class Tree(LeafMember):
     def leaf_sums(self, values: Floats, sample: Sample, context: Context) -> Floats:
         own = self.training
         if own and own.sample.counts is sample.counts:
-            if _is_same_data(values, own.sample.descent):
+            if values is own.sample.descent:
                 return own.sums
             is_fine = own.features.total_rows < COARSE_ROWS
-            if is_fine and values.shape[1] == 1 and _is_same_data(values, own.sample.weight):
+            if is_fine and values.shape[1] == 1 and values is own.sample.weight:
                 return own.weights[:, None]
         return super().leaf_sums(values, sample, context)
 
@@ -81,13 +86,13 @@ class Tree(LeafMember):
             raise PluginError(
                 f"A tree with values of shape {self.values.shape} can't be added to scores of shape {total.shape}."
             )
-        leaves, values = self.leaves(features), np.ascontiguousarray(self.values.T) * weight
+        leaves, values = self._narrow_leaves(features), np.multiply(self.values.T, weight, order="C")
 
         def add_some(rows: slice) -> None:
-            for output, own in enumerate(values):
-                add_leaf_values(own, leaves[rows], total[rows, output])
+            for output in range(len(values)):
+                add_leaf_values(values[output], leaves[rows], total[rows, output])
 
-        workers.map(add_some, stripes(len(total)))
+        workers.map(add_some, shares(len(total), workers.n_threads))
 
     def draw(self, features: Features) -> Floats:
         return (self.values if self.draws is None else self.draws).take(self.leaves(features), axis=0)
@@ -96,16 +101,10 @@ class Tree(LeafMember):
         return Formula(np.zeros(self.values.shape[1]), tree=self)
 
     def detached(self) -> Self:
-        n_leaves, n_outputs = self.values.shape
-        if not self.training or self.training.sample.labels is None or n_leaves <= MANY_LEAVES:
+        if not self.training or self.training.sample.labels is None or len(self.values) <= MANY_LEAVES:
             return type(self)(self.shape, self.values, self.draws)
-        # Most leaves of a large classification tree hold one class, and their values would be half of its size.
-        is_mixed = (np.count_nonzero(self.values, axis=1) != 1) | (self.values.sum(axis=1) != 1)
-        rows = np.where(is_mixed, n_outputs + np.cumsum(is_mixed) - 1, self.values.argmax(axis=1))
-        splits = self.shape.splits.copy()
-        splits[:, :2][splits[:, :2] < 0] = ~rows
-        values = np.concatenate([np.eye(n_outputs), self.values[is_mixed]])
-        return evolve(self, shape=evolve(self.shape, splits=splits), values=values, training=None)
+        splits, values = with_shared_leaves(self.shape.splits, self.values)
+        return type(self)(evolve(self.shape, splits=splits), values, self.draws)
 
     @classmethod
     def bundle(cls, members: Sequence[Self], weights: Floats) -> Member:
@@ -130,10 +129,6 @@ class Tree(LeafMember):
 
 
 def _constrained(shape: Shape, values: Floats, training: Training | None) -> Floats:
-    if training is None or training.monotone is None:
+    if training is None or not len(training.monotone):
         return values
     return monotone_values(shape.splits, training.monotone, values, training.weights)
-
-
-def _is_same_data(one: Floats, other: Floats | None) -> bool:
-    return one is other

@@ -13,11 +13,10 @@ from ensemblekit.contracts import Features, Member, PluginError, Workers
 from ensemblekit.contracts.arrays import Array, Floats, Ints
 from ensemblekit.contracts.workers import ALONE, blocks
 from ensemblekit.data.coder import Coder
-from ensemblekit.trees.finishing import COLUMN, RULE
 from ensemblekit.trees.prediction import Trail, add_trees, add_trees_by_row, needs_walk
 from ensemblekit.trees.routes import FIRST_SPLIT, SPLIT_SIZE, Routes
 from ensemblekit.trees.routing import last_left_codes
-from ensemblekit.trees.shape import Shape
+from ensemblekit.trees.shape import COLUMN, RULE, Shape
 
 FEW_ROWS = 16  # they go down the trees one by one
 FEW_VALUES = 1 << 17  # sparse rows of this many cells are made dense for that

@@ -1,12 +1,10 @@
 """Buffers for growing trees, allocated once and lent to one tree after another."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ensemblekit.contracts import Array, Features, Ints
+from ensemblekit.contracts import Array, Ints, PluginError
 from ensemblekit.contracts.workers import stripes
 from ensemblekit.trees.cells import PAIR, cell_width
 from ensemblekit.trees.planes import PLANE_BINS
@@ -37,11 +35,13 @@ from ensemblekit.trees.state import (
 )
 from ensemblekit.trees.table import Table
 
+NO_INTS, NO_BYTES = np.empty(0, np.int32), np.empty(0, np.int8)
 RUN = 256
 COLUMN_COST = 100  # the work that a column takes whatever its bins, counted in cells
 
 
 class Sizes(NamedTuple):
+    n_rows: int
     n_shards: int
     n_outputs: int
     n_classes: int
@@ -55,7 +55,9 @@ class Sizes(NamedTuple):
 class Workspace:
     """Sized for the worst case. Memory that a tree never touches costs nothing."""
 
-    def __init__(self, table: Table, n_rows: int, sizes: Sizes) -> None:
+    def __init__(self, table: Table, sizes: Sizes) -> None:
+        n_rows, self.n_outputs = sizes.n_rows, sizes.n_outputs
+        self.kernels: Any = None  # for the grower to keep here
         n_nodes, n_lanes = 2 * sizes.max_leaves + ROWS_PER_TASK * sizes.n_shards, OUTPUTS + max(sizes.n_outputs, 2)
         plane_width = 1 + 2 * sizes.plane_size if sizes.plane_size else 0
         self.nodes = Nodes(
@@ -89,7 +91,7 @@ class Workspace:
                 lane_of_output=np.empty(sizes.n_outputs, np.int32),
                 total=np.zeros(n_lanes),
                 whole=aligned(width),
-                gathered=np.empty(n_rows + VECTOR, table.by_column.dtype),
+                gathered=np.empty(n_rows, table.by_column.dtype),
                 shared=np.empty((n_rows + 1 if table.sparse else 0, 2), np.int64),
                 pending=np.empty(n_listed // FLAG_RUN, SEGMENT),
                 histogram=_zeroed(aligned(n_summed)),
@@ -117,12 +119,15 @@ class Workspace:
             for _ in range(sizes.n_shards)
         ]
         self.columns = np.arange(len(table.is_categorical))
+        self.draws = np.empty((2, len(self.columns)), np.int64)
         self.used_bytes = _used_bytes(table, self.columns)
         self.min_rows_divided = _min_rows_divided(table, n_rows, sizes.n_shards)
         self.byte_shares, self.owners = _share_columns(table, sizes.n_shards)
 
-    def growth(self, table: Table, targets: Targets, rules: Rules, allowed: Ints | None, leaves: Ints) -> Growth:
+    def growth(self, table: Table, targets: Targets, rules: Rules, allowed: Ints | None, leaves: Array) -> Growth:
         columns = self.columns if allowed is None else np.array(allowed, np.int64)
+        if allowed is not None and not 0 <= columns.min() <= columns.max() < len(self.columns) >= len(columns):
+            raise PluginError("A tree was given a sample that allows columns which the table doesn't have.")
         used_bytes = self.used_bytes if allowed is None else _used_bytes(table, columns)
         return Growth(
             table,
@@ -139,9 +144,22 @@ class Workspace:
             self.owners,
             self.byte_shares,
             self.min_rows_divided,
-            np.array([columns, columns]),
+            self.draws,
             used_bytes,
-            leaves,
+            *((NO_INTS, leaves) if leaves.itemsize == 1 else (leaves, NO_BYTES)),
+        )
+
+    def tree_arrays(self, n_splits: int) -> tuple[Array, ...]:
+        """What `write_tree` fills in."""
+        return (
+            np.empty((n_splits, 4), np.int32),
+            np.empty((n_splits, self.nodes.level_sets.shape[1]), np.uint8),
+            np.empty((n_splits, self.nodes.planes.shape[1])),
+            np.empty(n_splits, np.float32),
+            np.empty(n_splits + 1, np.float32),
+            np.empty((n_splits + 1, self.n_outputs)),
+            np.empty((n_splits + 1, self.n_outputs)),
+            np.empty(n_splits + 1),
         )
 
 
@@ -181,14 +199,3 @@ def _share_columns(table: Table, n_tasks: int) -> tuple[Ints, Ints]:
 def _zeroed(array: "np.ndarray") -> "np.ndarray":
     array.fill(0)
     return array
-
-
-@contextmanager
-def borrowed_workspace(features: Features, key: object, table: Table, sizes: Sizes) -> Iterator[Workspace]:
-    idle: list[Workspace] = features.derived((Workspace, key, sizes), list)
-    try:
-        workspace = idle.pop()
-    except IndexError:
-        workspace = Workspace(table, len(features), sizes)
-    yield workspace
-    idle.append(workspace)

@@ -96,18 +96,21 @@ def test_a_failed_fit_leaves_no_thread_and_the_earlier_model_intact(ctrl_c, larg
 
 def test_ctrl_c_stops_a_single_long_tree(ctrl_c, large, monkeypatch):
     """The kernel returns a cut-off tree, which must not become a model."""
-    grow, sizes = grower.grow, []
+    grow, usual, sizes = grower.grow, grower.for_types_of, []
 
     def interrupted(crew, ledger):
         time.sleep(0.1)  # until the caller waits
         _thread.interrupt_main()
         for _ in range(1000):
             time.sleep(0 if ledger.cancelled[0] else 0.01)
-        sizes.append(grow(crew, ledger))
+        typed = crew._replace(growth=crew.growth._replace(targets=grower.NO_TARGETS))
+        sizes.append(usual(grow, typed, ledger)(crew, ledger))
+        return sizes[0]
 
     monkeypatch.setattr(grower, "LONG_WORK", 0)
-    monkeypatch.setattr(grower, "_GROWERS", {})
-    monkeypatch.setattr(grower, "for_types_of", lambda *_: interrupted)
+    monkeypatch.setattr(
+        grower, "for_types_of", lambda kernel, *given: interrupted if kernel is grow else usual(kernel, *given)
+    )
     with pytest.raises(KeyboardInterrupt):
         ek.RandomForestRegressor(1, n_jobs=1).fit(*large)
     assert sizes == [0]

@@ -12,9 +12,6 @@ from ensemblekit.trees import rules, tree
 def coarse(monkeypatch):
     monkeypatch.setattr(rules, "weight_bits_for", lambda n_rows: 26)  # with the room for rounding, 2**13 steps in all
     monkeypatch.setattr(tree, "COARSE_ROWS", 0)
-    rules._rules.cache_clear()
-    yield
-    rules._rules.cache_clear()
 
 
 def test_rows_lighter_than_a_step_are_split_and_get_their_own_means(coarse):
