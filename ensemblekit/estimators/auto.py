@@ -10,11 +10,14 @@ from ensemblekit.estimators.auto_learners import MANY_ROWS, choose_learners
 from ensemblekit.estimators.base import BaseEnsemble
 from ensemblekit.estimators.classifier import BaseClassifier
 from ensemblekit.estimators.common import Facts, ForClasses, parameters
-from ensemblekit.estimators.reading import Target
+from ensemblekit.estimators.inputs import Given
+from ensemblekit.estimators.reading import Target, TargetKind
 from ensemblekit.estimators.regressor import BaseRegressor
 from ensemblekit.orchestration import Parallel, Recipe
 from ensemblekit.orchestration.run import Outcome, Rowset
 from ensemblekit.samplers import Folds
+
+FEWEST_RULING_ROWS = 10
 
 
 @parameters
@@ -48,6 +51,12 @@ class Auto(BaseEnsemble):
         learners = self.history_["learner"].astype(np.intp)
         return np.bincount(learners, self.estimator_weights_, len(self.recipe_.learner)).astype(float)  # type: ignore[attr-defined]
 
+    def _read_target(self, given: Given, kind: TargetKind | None) -> Target:
+        target = super()._read_target(given, kind)
+        if kind or (weight := target.given.weight) is None:
+            return target
+        return target._replace(given=target.given._replace(weight=np.minimum(weight, _heaviest_allowed(weight))))
+
     def _judge(self, recipe: Recipe, outcome: Outcome, validation: Rowset | None, target: Target) -> dict[str, Any]:
         if outcome.predictions is not None and np.isnan(outcome.predictions).all():  # no row could be spared
             return {"oob_score_": np.nan} | ({} if target.task.n_classes else {"calibration_": None})
@@ -74,3 +83,14 @@ class AutoRegressor(Auto, BaseRegressor):
     >>> AutoRegressor(random_state=0).fit(X, y).oob_score_ > 0.45
     True
     """
+
+
+def _heaviest_allowed(weight: Floats) -> float:
+    """The cap at which no row has over a tenth of the weight, and so decides alone when to stop and what to blend.
+
+    Under 100 rows, a row may have ten times the mean.
+    """
+    ascending = np.sort(weight[weight > 0])
+    ruling = min(FEWEST_RULING_ROWS, len(ascending) / FEWEST_RULING_ROWS)
+    n_capped = np.arange(np.ceil(ruling), dtype=np.intp)
+    return float(np.min(np.cumsum(ascending)[-1 - n_capped] / (ruling - n_capped)))

@@ -93,7 +93,7 @@ class BaseEnsemble(InspectedEnsemble):
         context = self._context(target.kind, schema, seed, workers)
         mean_weight = 1.0 if features.weight is None else float(features.weight.mean())
         facts = Facts(context.task, len(features), mean_weight, "groups" in target.given.side, bool(held))
-        recipe = self._checked_recipe(facts._replace(n_columns=features.n_columns, is_sparse=features.is_sparse))
+        recipe = self._checked_recipe(facts._replace(n_columns=features.n_columns))
         if previous:
             check_warm_start(self, recipe, target.attributes)
             if self.on_unknown == "error":

@@ -23,7 +23,6 @@ class Facts(NamedTuple):
     has_groups: bool = False
     has_validation: bool = False
     n_columns: int = 1
-    is_sparse: bool = False
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False, field_specifiers=(field,))

@@ -153,6 +153,15 @@ def test_units_of_the_target_and_of_the_weights_do_not_matter(rng):
     assert_allclose(auto(0).fit(X, np.full(len(y), 7.0)).predict(X), 7)
 
 
+@pytest.mark.parametrize("n_classes", [0, 2])
+@pytest.mark.parametrize("n_heavy", [1, 3])
+def test_very_heavy_rows_leave_the_others_fitted(rng, n_classes, n_heavy):
+    X, weight = rng.normal(size=(500, 3)), np.where(np.arange(500) < n_heavy, 1e9, 1)
+    y = X[:, 0] + X[:, 1] / 2 + rng.normal(size=500) / 5
+    y = y > 0 if n_classes else y
+    assert auto(n_classes).fit(X, y, weight).score(X[n_heavy:], y[n_heavy:]) > 0.9
+
+
 @pytest.mark.parametrize("n_classes", TASKS)
 def test_it_takes_sparse_input_and_is_explained_and_exported(rng, n_classes):
     pytest.importorskip("shap")

@@ -72,7 +72,9 @@ def test_extreme_constant_and_empty_columns(rng):
     wild = rng.choice([0, 1e-300, 1e308, -1e308, np.inf, -np.inf], 200)
     X = np.column_stack([x * 1e-200, wild, np.ones(200), np.full(200, np.nan)])
     assert smooth().fit(X, x).score(X, x) > 0.98
-    assert_allclose(smooth().fit(X[:, 2:3], x).predict(X[:2, 2:3]), x.mean())
+    flat = smooth().fit(X[:, 2:3], x)
+    assert_allclose(flat.predict(X[:2, 2:3]), x.mean())
+    assert flat.members_[0].formula().waves is None
     with pytest.raises(ek.DataError, match="at most 4,096 columns"):
         smooth().fit(np.eye(3, 5000), [1, 2, 3])
 

@@ -36,8 +36,9 @@ class Waves(Member):
         return outputs
 
     def formula(self) -> Formula:
-        varying = evolve(self, constant=np.zeros_like(self.constant))
-        return Formula(self.constant, waves=varying if self.amplitudes.any() else None)
+        if not len(self.frequencies):  # no column varies
+            return Formula(self.constant + np.sin(self.phases) @ self.amplitudes)
+        return Formula(self.constant, waves=evolve(self, constant=np.zeros_like(self.constant)))
 
     def mixed(self, mixing: Floats) -> "Waves":
         """Waves whose outputs are these ones' times a matrix."""
