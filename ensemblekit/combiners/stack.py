@@ -107,7 +107,7 @@ def _logistic(sample: Sample) -> Linear:
     intercepts[present] = 0
     if len(present) > 1:
         weight = _weights(sample)
-        tolerance = 1e-4 * min(1.0, np.median(weight) / weight.mean())  # or a few heavy rows end the search alone
+        tolerance = min(1e-4, 1 / weight.sum())  # within one row's pull, or a few heavy rows end the search alone
         model = sklearn.linear_model.LogisticRegression(tol=tolerance, max_iter=1000).fit(X, y, weight)
         scored = present[-len(model.coef_) :]  # of two classes, only the second has a score
         coefficients[:, scored], intercepts[scored] = model.coef_.T, model.intercept_

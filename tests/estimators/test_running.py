@@ -18,7 +18,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import ensemblekit as ek
-from ensemblekit.estimators import inputs
+from ensemblekit.estimators import options
 from ensemblekit.trees import grower
 
 
@@ -64,10 +64,10 @@ def test_many_threads_predict_with_one_model(large):
 def test_threads_follow_the_quota_and_a_process_pools_share(monkeypatch):
     monkeypatch.setattr(joblib, "cpu_count", lambda: 6)
     monkeypatch.delenv("NUMBA_NUM_THREADS", raising=False)
-    monkeypatch.setattr(inputs, "_usable_cores", inputs._usable_cores.__wrapped__)
-    assert [inputs.thread_count(n_jobs) for n_jobs in (None, -1, -2, 3, -20)] == [6, 6, 5, 3, 1]
+    monkeypatch.setattr(options, "_usable_cores", options._usable_cores.__wrapped__)
+    assert [options.thread_count(n_jobs) for n_jobs in (None, -1, -2, 3, -20)] == [6, 6, 5, 3, 1]
     monkeypatch.setenv("NUMBA_NUM_THREADS", "2")
-    assert inputs.thread_count(None) == 2
+    assert options.thread_count(None) == 2
 
 
 class Failing(ek.Sampler):
