@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from attrs import evolve
 
-from ensemblekit.cluster.features import Probe, SpreadFeatures
+from ensemblekit.cluster.features import Probe, Shard, SpreadFeatures
 from ensemblekit.cluster.pieces import Layout, Piece
 from ensemblekit.cluster.spread import Place, Spread
 from ensemblekit.contracts import Context, Workers
@@ -35,6 +35,11 @@ class Job(NamedTuple):
     callbacks: Sequence[Callback]
     n_threads: int | None
     judge: Judge
+
+    def check(self, recipe: Recipe, n_rows: int) -> None:
+        """Let the recipe refuse a fit to this many rows like ours, before they are read again."""
+        probe = self.layout.rowset(self.probe, partial(Shard, n_rows, 0.0))
+        recipe.prepare(probe.sample.features, probe.context)
 
     def binned(self, recipe: Recipe, n_threads: int) -> "Job":
         """The job with the bins of all the training rows, as the recipe's learners ask for them."""

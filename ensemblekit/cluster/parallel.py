@@ -54,8 +54,7 @@ def _prepared_job(recipe: Parallel, job: Job, n_threads: int) -> Job:
         )
     if "fitted" not in plan.combiner.gives and all("bins" in learner.gives for learner in plan.learners):
         return job.binned(recipe, n_threads)
-    probe = job.layout.rowset(job.probe)
-    recipe.prepare(probe.sample.features, probe.context)  # for its checks
+    job.check(recipe, len(job.probe.target))
     return job
 
 

@@ -27,8 +27,9 @@ def fit_stagewise(recipe: Stagewise, job: Job, n_threads: int) -> tuple[dict[str
     """The fitted attributes, and the names of the side data that was read."""
     plan, client = recipe._plan(), job.training.client
     check_shareable(plan, job.validation is not None)
-    job, listener = job.binned(recipe, n_threads), Listener(job.callbacks)
     check_loss(plan.loss, job.layout.rowset(job.probe))
+    job.check(recipe, job.training.n_rows)
+    job, listener = job.binned(recipe, n_threads), Listener(job.callbacks)
     for attempt in range(1, MAX_ATTEMPTS + 1):
         n_workers = len(worker_facts(client))
         try:

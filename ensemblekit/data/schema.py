@@ -18,7 +18,7 @@ from ensemblekit.data.raw import NUMBER_TYPES, may_be_rounded
 from ensemblekit.data.source import FLOATS, Source
 from ensemblekit.kernels import read_only
 
-MAX_ROWS, MAX_COLUMNS = 2**30, 2**24
+MAX_ROWS, MAX_COLUMNS = 10**9, 2**24
 ROWS_FOR_THREADS = 30_000  # with fewer, reading a column is mostly Python, which threads can't share
 
 Result = TypeVar("Result")

@@ -9,6 +9,7 @@ from ensemblekit import registry
 from ensemblekit.contracts import (
     Context,
     Criterion,
+    DataError,
     Features,
     Learner,
     RecipeError,
@@ -24,6 +25,7 @@ from ensemblekit.criteria import SquaredError
 from ensemblekit.learners.constraints import frozen_constraint, interaction_sets, monotone_signs
 from ensemblekit.trees import Grower, Limits, Tree, binned_table
 
+MAX_WEIGHTED_ROWS = 250_000_000  # beyond, a cell rounds uneven weights enough to choose worse splits
 FEATURE_RULES: dict[str, Callable[[int], float]] = {
     "sqrt": math.sqrt,
     "log2": math.log2,
@@ -100,6 +102,11 @@ class Cart(Learner):
         return self._criterion().needs
 
     def prepare(self, features: Features, context: Context) -> None:
+        if features.weight is not None and features.total_rows > MAX_WEIGHTED_ROWS:
+            raise DataError(
+                f"A tree takes weights for at most {MAX_WEIGHTED_ROWS:,} rows, not {features.total_rows:,}. "
+                "Draw a sample in proportion to the weights, and fit that without them."
+            )
         binned_table(features, self.max_bins, context.workers)
 
     def fit(self, sample: Sample, context: Context) -> Tree:

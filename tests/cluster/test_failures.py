@@ -62,6 +62,12 @@ def test_validation_rows_that_would_not_reach_the_members_are_refused(client):
         fit(model, X_val=cut(X, SIZES), y_val=cut(SIGNAL, SIZES))
 
 
+def test_the_limit_on_weighted_rows_counts_all_partitions(client, monkeypatch):
+    monkeypatch.setattr("ensemblekit.learners.cart.MAX_WEIGHTED_ROWS", 1000)
+    with pytest.raises(ek.DataError, match="weights for at most 1,000 rows, not 1,500"):
+        fit(boosted(), sample_weight=np.r_[np.ones(1499), 2])
+
+
 def test_a_step_that_takes_its_own_rows_for_all_is_caught(client):
     with pytest.raises(ek.PluginError, match="workers have come to different results"):
         fit(boosted(step=StepsByOwnRows()))

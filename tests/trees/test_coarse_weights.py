@@ -19,3 +19,10 @@ def test_rows_lighter_than_a_step_are_split_and_get_their_own_means(coarse):
     y, weight = np.array([0.0, 50.0, 51.0, 53.0])[group], np.where(group == 0, 10.0, 0.3)
     model = ek.GradientBoostingRegressor(n_estimators=1, learning_rate=1, l2_regularization=0, max_step=None)
     assert_allclose(model.fit(group[:, None], y, sample_weight=weight).predict(group[:, None]), y, atol=1e-9)
+
+
+def test_too_many_rows_are_refused_only_with_weights(monkeypatch, two_classes):
+    monkeypatch.setattr("ensemblekit.learners.cart.MAX_WEIGHTED_ROWS", 399)
+    model = ek.GradientBoostingClassifier(n_estimators=1).fit(*two_classes)
+    with pytest.raises(ek.DataError, match="weights for at most 399 rows, not 400"):
+        model.set_params(class_weight={0: 1, 1: 9}).fit(*two_classes)
