@@ -14,12 +14,14 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import compiler
 from numba.core.ccallback import CFunc
 from numba.core.runtime import rtsys
 from numba.core.sigutils import normalize_signature
 from numpy.typing import NDArray
 
 from ensemblekit.kernels.linking import link_into_callers
+from ensemblekit.kernels.pipeline import Pipeline
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -69,7 +71,7 @@ def kernel(function: Function) -> Function:
     """Compile a function that Python calls."""
     # numba's cache watches only the function's own file, and would keep a callee's old code.
     function.__qualname__ += f"_{source_digest()}"
-    compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, **OPTIONS)(function)
+    compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, pipeline_class=Pipeline, **OPTIONS)(function)
     cache_on_disk(compiled)
     return cast(Function, compiled)
 
@@ -95,7 +97,8 @@ def compile_apart(
     It is cached on disk under `version`, unless that is None. Keep the result alive while the address is in use.
     """
     function.__qualname__ = f"{function.__name__}_{source_digest()}{version}"
-    compiled = CFunc(function, (arguments, numba.void), locals={}, options={**OPTIONS, **options})
+    pipeline = compiler.Compiler if options.get("_nrt") else Pipeline
+    compiled = CFunc(function, (arguments, numba.void), {}, {**OPTIONS, **options}, pipeline)
     if version is not None:
         cache_on_disk(compiled)
     compiled.compile()

@@ -4,9 +4,7 @@
 hundred of them, so that would be a third of a first fit's wait.
 """
 
-import gc
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -17,6 +15,8 @@ from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin
 
+from ensemblekit.kernels.pipeline import Pipeline
+
 
 class _LinkedOnly(JITCodeLibrary):
     def _optimize_final_module(self) -> None:
@@ -24,18 +24,6 @@ class _LinkedOnly(JITCodeLibrary):
 
     def _finalize_final_module(self) -> None:
         self._finalized = True
-
-
-@contextmanager
-def _no_collections() -> Iterator[None]:
-    """The compiler makes millions of objects, and looking through them for cycles would take a tenth of its time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def link_into_callers(function: Callable[..., Any], options: dict[str, Any], on_compile: Callable[[], None]) -> None:
@@ -48,8 +36,7 @@ def link_into_callers(function: Callable[..., Any], options: dict[str, Any], on_
         cpu_target.options.parse_as_flags(flags, {"nopython": True, **options})
         flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
         library = _LinkedOnly(target.codegen(), function.__qualname__)
-        with _no_collections():
-            return compiler.compile_extra(target.typing_context, target, function, arguments, None, flags, {}, library)
+        return Pipeline(target.typing_context, target, library, arguments, None, flags, {}).compile_extra(function)
 
     class Typing(AbstractTemplate):
         key = staticmethod(function)
