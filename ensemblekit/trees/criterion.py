@@ -33,20 +33,29 @@ N_SETTINGS = 4
 _compiling = Lock()
 
 
+def settings_of(criterion: Criterion) -> tuple[float, ...]:
+    return (*criterion.settings, *[0.0] * N_SETTINGS)[:N_SETTINGS]
+
+
 def criterion_address(criterion: Criterion, n_outputs: int, are_classes: bool) -> int:
     """The address of `_scoring_loop`, compiled for this criterion and this kind of response."""
     try:
         with _compiling:
-            return int(_scoring_loop(criterion.gain, n_outputs if n_outputs <= 1 + are_classes else MANY).address)
+            kind = n_outputs if n_outputs <= 1 + are_classes else MANY
+            return int(_scoring_loop(criterion.gain, kind, tuple(map(bool, settings_of(criterion)))).address)
     except Exception as error:  # numba lets some errors of the code that it reads through as they are
         raise PluginError(f"numba can't compile the gain of {criterion!r}: {error}") from error
 
 
 @cache
-def _scoring_loop(gain: Gain, kind: int) -> Any:
-    """Writes the gain of each packed cell, and after them the highest if that is positive."""
+def _scoring_loop(gain: Gain, kind: int, is_set: tuple[bool, ...]) -> Any:
+    """Writes the gain of each packed cell, and after them the highest if that is positive.
+
+    The compiler is told which settings are 0, so that it can leave out their work.
+    """
+    a, b, c, d = is_set
     # A cut of pairs may fall in the vectorised part of its loop or in the rest, and must get the same bits in both.
-    pair_gain, wide_gain = _callable(gain, set()), _callable(gain, {"reassoc", "contract"})
+    pair_gain, wide_gain = _callable(gain, {"nsz"}), _callable(gain, {"nsz", "reassoc", "contract"})
 
     def score_pairs(
         cells: Any, n_cuts: int, are_allowed: bool, view: View, total: Any, settings: Any, gains: Any
@@ -69,7 +78,8 @@ def _scoring_loop(gain: Gain, kind: int) -> Any:
     def score_cuts(
         cells: Any, n_cuts: int, are_allowed: int, view: View, total: Any, given: Any, sums: Any, gains: Any
     ) -> None:
-        settings, highest, width = (given[0], given[1], given[2], given[3]), 0, view.width
+        settings = given[0] if a else 0.0, given[1] if b else 0.0, given[2] if c else 0.0, given[3] if d else 0.0
+        highest, width = 0, view.width
         if width == PAIR and are_allowed:
             highest = score_pairs(cells, n_cuts, True, view, total, settings, gains)
         elif width == PAIR:
@@ -90,7 +100,7 @@ def _scoring_loop(gain: Gain, kind: int) -> Any:
         _version(gain),
         (INTS, INT, INT, ReferenceType(numba.typeof(ANY_VIEW)), FLOATS, FLOATS, FLOATS, FLOATS),
     )
-    return compile_apart(score_cuts, arguments, version and f"{version}_{kind}", _nrt=True)
+    return compile_apart(score_cuts, arguments, version and f"{version}_{kind}_{a:d}{b:d}{c:d}{d:d}", _nrt=True)
 
 
 def _callable(gain: Gain, fastmath: set[str]) -> Gain:

@@ -28,6 +28,7 @@ Kernel = Callable[..., Any]
 HISTOGRAM_BYTES = 1 << 28  # for all of a tree's stored histograms; nodes that get none sum from their rows
 LONG_WORK = 200_000_000  # rows times columns times levels: a few tenths of a second
 WORK_PER_THREAD = 150_000  # rows times columns that make another thread worth waking
+_KERNELS: dict[int, tuple[Kernel, Kernel]] = {}  # by the address of their tasks, which have the same types
 
 
 class Grower:
@@ -48,6 +49,7 @@ class Grower:
         self.idle: list[Workspace] = features.derived((Workspace, self.binning, self.sizes), list)
         self.is_long = len(features) * rules.tries * rules.max_leaves.bit_length() > LONG_WORK
         self.is_random = rules.shuffle or rules.random_cuts or rules.plane_size > 0
+        self.kernels: Any = None
         self.leaf_type = np.int8 if rules.max_leaves < 128 else np.int32
 
     @staticmethod
@@ -76,7 +78,8 @@ class Grower:
     def _run_team(self, growth: Growth, space: Workspace, context: Context) -> int:
         workers = context.workers
         ledger, board = Ledger(space.frontier, space.free_slots, workers.cancelled), new_board(len(space.scratches))
-        address, own_grow, _ = space.kernels = space.kernels or _kernels(growth, space, board, ledger)
+        self.kernels = self.kernels or _kernels(growth, space, board, ledger)
+        address, own_grow, _ = self.kernels
         crews = [Crew(growth, scratch, board, address, thread) for thread, scratch in enumerate(space.scratches)]
         sharing = Sharing(crews[0], ledger, context.peers) if context.peers.size > 1 else None
         ledger = ledger._replace(ask_peers=sharing.address) if sharing else ledger
@@ -95,7 +98,7 @@ class Grower:
         splits, level_sets, planes, gain_shares, leaf_shares, values, sums, weights = arrays = space.tree_arrays(
             n_splits
         )
-        n_sets, gain = space.kernels[2](space.nodes, *arrays)
+        n_sets, gain = self.kernels[2](space.nodes, *arrays)
         level_sets = level_sets if n_sets == n_splits else level_sets[:n_sets].copy()
         shape = Shape(self.binning, splits, level_sets, planes, self.table.centres, gain, gain_shares, leaf_shares)
         return shape, values, sums, weights
@@ -105,8 +108,10 @@ def _kernels(growth: Growth, space: Workspace, board: Array, ledger: Ledger) -> 
     """The tasks' address, `grow` and `write_tree`. They take arrays whether or not those can be written."""
     growth = growth._replace(targets=NO_TARGETS)
     address = task_address(growth, space.scratches[0])
-    own_grow = for_types_of(grow, Crew(growth, space.scratches[0], board, address, 0), ledger)
-    return address, own_grow, for_types_of(write_tree, space.nodes, *space.tree_arrays(0))
+    if address not in _KERNELS:
+        own_grow = for_types_of(grow, Crew(growth, space.scratches[0], board, address, 0), ledger)
+        _KERNELS[address] = own_grow, for_types_of(write_tree, space.nodes, *space.tree_arrays(0))
+    return address, *_KERNELS[address]
 
 
 def _targets(sample: Sample, seed: int) -> Targets:

@@ -104,7 +104,7 @@ def _open_root(crew: Crew, ledger: Ledger) -> None:
             growth.scales[NOISE] = to_bits(noise, 24)  # these sums aren't exact, so their last bits follow the threads
     root = nodes.info[0]
     root.depth, root.child, root.slot, root.lower, root.upper = 0, NONE, NONE, -np.inf, np.inf
-    root.spent = 0
+    root.constant = 0
     for rank in range(len(growth.columns)):
         growth.draws[0, rank] = growth.draws[1, rank] = growth.columns[rank]
     for word in range(nodes.interactions.shape[1]):
@@ -128,7 +128,7 @@ def open_children(growth: Growth, parent: int, left: int) -> tuple[int, int]:
     for node in (left, right):
         child = nodes.info[node]
         child.depth, child.child, child.slot = split.depth + 1, NONE, NONE
-        child.lower, child.upper, child.spent = split.lower, split.upper, split.spent
+        child.lower, child.upper, child.constant = split.lower, split.upper, split.constant
         for word in range(nodes.interactions.shape[1]):
             nodes.interactions[node, word] = nodes.interactions[parent, word] & rules.interactions[split.column, word]
     if len(rules.monotone) and rules.monotone[split.column]:

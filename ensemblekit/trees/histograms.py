@@ -6,7 +6,7 @@ Only the smaller of two siblings is summed from its rows; the larger is their pa
 from ensemblekit.contracts.arrays import Ints
 from ensemblekit.kernels import helper, inlined, u
 from ensemblekit.kernels.grid import as_steps
-from ensemblekit.kernels.intrinsics import add_to_pair, load_pair, pair, store_pair
+from ensemblekit.kernels.intrinsics import add_to_pair, load_pair, pair, prefetch, store_pair
 from ensemblekit.trees.cells import PAIR, with_count
 from ensemblekit.trees.entries import grid_of
 from ensemblekit.trees.node_view import View
@@ -14,6 +14,8 @@ from ensemblekit.trees.packing import Packing
 from ensemblekit.trees.sparse import SparseCodes
 from ensemblekit.trees.state import COUNT, NONE, OUTPUTS, WEIGHT, Growth, Scratch
 from ensemblekit.trees.summing import BYTE_LANES
+
+LINE_LANES = 8  # in a cache line
 
 
 @inlined
@@ -23,24 +25,32 @@ def column_lanes(growth: Growth, column: int) -> slice:
 
 
 @inlined
-def mark_spent(cells: Ints) -> None:
+def prefetch_column(growth: Growth, slot: int, column: int) -> None:
+    lanes = column_lanes(growth, column)
+    for lane in range(lanes.start, lanes.stop, LINE_LANES):
+        prefetch(growth.histograms[u(slot)], lane)
+
+
+@inlined
+def complete_columns(growth: Growth, smaller: int, larger: int, partials: Ints, task: int, n_tasks: int) -> None:
     """A column that has no cut in a node has none below it. In sparse data that is soon true of most."""
-    cells[u(len(cells) - PAIR)] = 0  # otherwise the node's total
+    info = growth.nodes.info
+    own, parents = (
+        growth.is_spent[info[smaller].slot],
+        growth.is_spent[info[smaller if larger == NONE else larger].slot],
+    )
+    for column in growth.columns:
+        if n_tasks == 1 or growth.owners[u(column)] == task:
+            own[u(column)] = is_spent = (larger != NONE) & parents[u(column)]
+            if not is_spent:
+                _complete_column(growth, column, smaller, larger, partials)
 
 
 @inlined
-def is_spent(cells: Ints) -> bool:
-    return bool(cells[u(len(cells) - PAIR)] <= 0)
-
-
-@inlined
-def complete_column(growth: Growth, column: int, smaller: int, larger: int, partials: Ints) -> None:
+def _complete_column(growth: Growth, column: int, smaller: int, larger: int, partials: Ints) -> None:
     """Add up the tasks' sums for one column of the smaller sibling, and take them from what was the parent's."""
     packing, info, lanes = growth.table.by_row, growth.nodes.info, column_lanes(growth, column)
     cells = by_code = growth.histograms[info[smaller].slot][lanes]
-    if larger != NONE and is_spent(growth.histograms[info[larger].slot][lanes]):
-        mark_spent(cells)
-        return
     if packing.n_words:
         byte, lowest = packing.byte[column], packing.lowest[column]
         for code in range(lowest):
@@ -92,21 +102,18 @@ def _collect_sparse(
 
 
 @inlined
-def copy_stored_column(growth: Growth, scratch: Scratch, view: View, slot: int, column: int, base: int) -> bool:
-    """Copy a column's cells to the scratch histogram, and flag the filled ones; or tell that it is spent."""
+def copy_stored_column(growth: Growth, scratch: Scratch, view: View, slot: int, column: int, base: int) -> None:
+    """Copy a column's cells to the scratch histogram, and flag the filled ones."""
     if not growth.rules.stores_pairs:
         _copy_wide_column(growth, scratch, view, slot, column, base)
-        return True
+        return
     cells, n_filled, before = growth.histograms[u(slot)][column_lanes(growth, column)], 0, pair(0, 0)
-    if is_spent(cells):
-        return False
     for code in range(len(cells) // PAIR):
         store_pair(scratch.histogram, (base + code) * PAIR, load_pair(cells, code * PAIR) - before)
         before, is_filled = load_pair(cells, code * PAIR), scratch.histogram[u((base + code) * PAIR)] != 0
         scratch.flags[u(base + code)], n_filled = is_filled, n_filled + is_filled
     if n_filled == 1:
-        mark_spent(cells)
-    return True
+        growth.is_spent[u(slot), u(column)] = True
 
 
 @helper

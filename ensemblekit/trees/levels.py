@@ -23,14 +23,15 @@ def order_levels(scratch: Scratch, view: View, filled: Ints, base: int, prior: f
     """
     n_filled, keys, chosen, most_explained = len(filled), scratch.gains, 1, -1.0
     for lane in range(1, 1 + view.n_outputs if view.width > PAIR else 1):
-        explained = 0.0
+        mean, explained = scratch.total[u(WEIGHT + lane)] / scratch.total[WEIGHT], 0.0
         for i in range(n_filled):
-            weight, excess = _weight_and_excess(scratch, view, filled[i], lane)
+            weight, excess = _weight_and_excess(scratch, view, filled[i], lane, mean)
             explained += excess**2 / weight if weight else 0.0
         if explained > most_explained * (1 + TIE):
             chosen, most_explained = lane, explained
+    mean = scratch.total[u(WEIGHT + chosen)] / scratch.total[WEIGHT]
     for i in range(n_filled):
-        weight, excess = _weight_and_excess(scratch, view, filled[i], chosen)
+        weight, excess = _weight_and_excess(scratch, view, filled[i], chosen, mean)
         key = rounded(min(max(excess / (weight + prior), -1e290), 1e290)) if weight + prior else 0.0
         keys[i] = bits_as_float(_swap_code(float_as_bits(key + 1e-300) & ~255 | filled[i] - base))
     for i in range(n_filled):
@@ -38,9 +39,8 @@ def order_levels(scratch: Scratch, view: View, filled: Ints, base: int, prior: f
 
 
 @inlined
-def _weight_and_excess(scratch: Scratch, view: View, own: int, lane: int) -> tuple[float, float]:
+def _weight_and_excess(scratch: Scratch, view: View, own: int, lane: int, mean: float) -> tuple[float, float]:
     """A level's weight, and how far its response is above what the node's mean would give it."""
-    mean = scratch.total[u(WEIGHT + lane)] / scratch.total[WEIGHT]
     weight = weight_in(scratch.histogram[u(own * view.width)], view.grid)
     return weight, response_in(scratch.histogram[u(own * view.width + lane)], view.grid) - mean * weight
 

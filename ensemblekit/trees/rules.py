@@ -8,7 +8,7 @@ import numpy as np
 from ensemblekit.contracts import Context, Criterion, Sample
 from ensemblekit.contracts.arrays import Ints
 from ensemblekit.trees.cells import weight_bits_for
-from ensemblekit.trees.criterion import N_SETTINGS, criterion_address
+from ensemblekit.trees.criterion import criterion_address, settings_of
 from ensemblekit.trees.state import FEW_ROWS, Rules
 from ensemblekit.trees.table import Table
 
@@ -108,7 +108,7 @@ def _rules(data: Dimensions, criterion: Criterion, limits: Limits) -> Rules:
         min_rows_stored=0 if data.is_sparse else int(data.n_cells * cell_cost // tries),
         weight_bits=weight_bits_for(data.n_rows),
         criterion=criterion_address(criterion, n_outputs, data.n_classes > 0),
-        settings=np.array([*criterion.settings, *[0.0] * N_SETTINGS], float),
+        settings=np.array(settings_of(criterion), float),
         monotone=np.array(limits.monotone or (), np.int64),
         interactions=_interaction_bits(limits.interactions or (), data.n_columns),
     )

@@ -24,13 +24,15 @@ from ensemblekit.trees.columns import (
 )
 from ensemblekit.trees.cuts import random_code
 from ensemblekit.trees.draws import FOR_CUT, uniform
-from ensemblekit.trees.histograms import column_lanes, copy_stored_column, is_spent, mark_spent
+from ensemblekit.trees.histograms import column_lanes, copy_stored_column, prefetch_column
 from ensemblekit.trees.levels import order_levels
 from ensemblekit.trees.node_view import View, gather_rows, is_allowed, release_rows, view_node
 from ensemblekit.trees.planes import PLANE_BINS, bin_projections
 from ensemblekit.trees.routing import OBLIQUE
 from ensemblekit.trees.small_nodes import screen_small_node
 from ensemblekit.trees.state import FLAG_RUN, NONE, PENDING_LANES, READY_LANES, SHORT_COLUMN, WEIGHT, Growth, Scratch
+
+CACHED_LANES = 1 << 14  # a larger histogram has left the core's own cache by the time that it is searched
 
 
 @helper
@@ -46,8 +48,9 @@ def search_node(
     if is_screened:
         screen_small_node(growth, scratch, view)
     takes_first = first_rank > 0 or view.n_rows == 2  # past the usual draws any will do; two rows have only one
-    n_pending = n_ready = base = size = 0
-    for rank in range(first_rank, stop_rank + 1):
+    rank, n_pending, n_ready, base, size = first_rank, 0, 0, 0, 0
+    while True:
+        rank = _next_draw(growth, scratch, node, rank, stop_rank, is_screened, task, n_tasks)
         is_last = takes_first or rank == stop_rank
         if n_pending and (is_last or rules.plane_size or base * view.width > PENDING_LANES):
             _try_pending(growth, scratch, view, scratch.pending[:n_pending])
@@ -57,12 +60,7 @@ def search_node(
             n_ready = size = 0
         if rank == stop_rank or (takes_first and found.gain > -np.inf):
             break
-        if is_screened and scratch.bounds[u(rank)] == -np.inf:
-            continue
         column = OBLIQUE if rules.plane_size else growth.draws[node & 1, u(rank)]
-        is_useless = growth.nodes.info[node].spent & _bit_of(column) or not _may_interact(growth, node, column)
-        if is_useless or not _is_own(growth, column, rank, task, n_tasks):
-            continue
         is_ordered, n_cells, code = column == OBLIQUE or not growth.table.is_categorical[u(column)], NONE, 0
         if is_ordered and slot != NONE and rules.stores_pairs and not rules.random_cuts:
             n_cells = _take_stored(growth, scratch, view, slot, column, rank, size)
@@ -75,13 +73,27 @@ def search_node(
         if n_bins:
             _describe(scratch.pending[u(n_pending)], column, rank, base, 0, n_bins)
             n_pending, base = n_pending + 1, base + (n_bins + FLAG_RUN - 1 & -FLAG_RUN)
+        rank += 1
     if slot == NONE:
         release_rows(growth, scratch, view)
 
 
 @inlined
-def _is_own(growth: Growth, column: int, rank: int, task: int, n_tasks: int) -> bool:
-    return n_tasks == 1 or task == (rank % n_tasks if column == OBLIQUE else growth.owners[u(column)])
+def _next_draw(
+    growth: Growth, scratch: Scratch, node: int, first: int, stop: int, is_screened: bool, task: int, n_tasks: int
+) -> int:
+    """The first draw in the range that is this task's and may have a cut, or else `stop`."""
+    if growth.rules.plane_size:
+        return min(first + (task - first) % n_tasks, stop)
+    slot, constant, draws = growth.nodes.info[node].slot, growth.nodes.info[node].constant, growth.draws[node & 1]
+    for rank in range(first, stop):
+        column = draws[u(rank)]
+        if (n_tasks > 1 and growth.owners[u(column)] != task) or (is_screened and scratch.bounds[u(rank)] == -np.inf):
+            continue
+        has_none = (constant & _bit_of(column)) != 0 if slot == NONE else growth.is_spent[u(slot), u(column)]
+        if not has_none and _may_interact(growth, node, column):
+            return rank
+    return stop
 
 
 @inlined
@@ -108,15 +120,15 @@ def _take_stored(growth: Growth, scratch: Scratch, view: View, slot: int, column
     """Try a long column where it is, or copy a short one to the ready cells. Return how many were copied."""
     cells = growth.histograms[u(slot)][column_lanes(growth, column)]
     n_cells, has_cuts = len(cells) // PAIR, False
-    if is_spent(cells):
-        return 0
     if n_cells > SHORT_COLUMN or cells[0]:
+        if growth.histograms.shape[1] > CACHED_LANES and rank + 1 < growth.rules.tries:
+            prefetch_column(growth, slot, growth.draws[view.node & 1, u(rank + 1)])
         has_cuts, n_cells = try_column(growth, scratch, view, column, rank, cells, scratch.in_order[:n_cells]), 0
     for code in range(n_cells):
         store_pair(scratch.ready_cells, (size + code) * PAIR, load_pair(cells, code * PAIR))
         has_cuts |= is_allowed(view, cells[code * PAIR])
     if not has_cuts:
-        mark_spent(cells)
+        growth.is_spent[u(slot), u(column)] = True
     return n_cells * has_cuts
 
 
@@ -125,7 +137,7 @@ def _draw_cut(growth: Growth, scratch: Scratch, view: View, column: int, rank: i
     """Sum a random cut into the ready cells. Return their number, or NONE if it needs a histogram, and its code."""
     lowest, highest = gather_codes(scratch, growth.table.by_column[u(column)], view.n_rows)
     if lowest == highest:
-        growth.nodes.info[view.node].spent |= _bit_of(column)
+        growth.nodes.info[view.node].constant |= _bit_of(column)
         return 0, 0
     if lowest == MISSING:
         return NONE, 0
@@ -142,8 +154,8 @@ def _add_pending(growth: Growth, scratch: Scratch, view: View, slot: int, column
         bin_projections(table.centres, growth, scratch, view.node, rank)
     n_bins = PLANE_BINS if column == OBLIQUE else int(table.first_cell[u(column + 1)] - table.first_cell[u(column)])
     if slot != NONE:
-        return n_bins if copy_stored_column(growth, scratch, view, slot, column, base) else 0
-    if table.sparse is not None:
+        copy_stored_column(growth, scratch, view, slot, column, base)
+    elif table.sparse is not None:
         return n_bins if add_sparse_column(table.sparse, scratch, view, column, base) else 0
     return n_bins
 
@@ -151,7 +163,7 @@ def _add_pending(growth: Growth, scratch: Scratch, view: View, slot: int, column
 @inlined
 def _try_pending(growth: Growth, scratch: Scratch, view: View, segments: Any) -> None:
     """Turn the pending columns into running sums, in one list, and try them. Until then `stop` counts their bins."""
-    table, width, n_filled, spent = growth.table, view.width, 0, 0
+    table, width, n_filled, constant = growth.table, view.width, 0, 0
     if table.sparse is None and growth.nodes.info[view.node].slot == NONE:
         add_columns(scratch, view, scratch.codes if growth.rules.plane_size else table.by_column, segments)
     for own in segments:
@@ -162,14 +174,14 @@ def _try_pending(growth: Growth, scratch: Scratch, view: View, segments: Any) ->
         else:
             n_filled = take_flagged(scratch, own.base, n_bins, n_filled)
         own.stop = n_filled
-        spent |= _bit_of(own.column) * (own.stop - own.start == 1)
+        constant |= _bit_of(own.column) * (own.stop - own.start == 1)
         if own.column != OBLIQUE and table.is_categorical[u(own.column)] and own.stop - own.start > 2:
             prior = growth.rules.level_smoothing * growth.nodes.totals[0, WEIGHT]
             order_levels(scratch, view, scratch.filled[u(own.start) : u(own.stop)], own.base, prior)
         for lane in range(0, width if own.start else 0, PAIR):  # so that the sum starts again from 0
             at = scratch.filled[u(own.start)] * width + lane
             store_pair(scratch.histogram, at, load_pair(scratch.histogram, at) - load_pair(scratch.whole, lane))
-    if spent:  # tasks may overwrite each other's bits, which only costs time
-        growth.nodes.info[view.node].spent |= spent
+    if constant:  # tasks may overwrite each other's bits, which only costs time
+        growth.nodes.info[view.node].constant |= constant
     drain(scratch, n_filled, width)
     try_batch(growth, scratch, view, scratch.running, scratch.filled, segments, growth.rules.random_cuts)

@@ -10,6 +10,7 @@ from ensemblekit.kernels.intrinsics import add_to_pair, choose, load_pair, prefe
 from ensemblekit.trees.cells import PAIR
 
 AHEAD = 8  # rows between asking memory for a row and using it
+LINE_CELLS = 16  # in a cache line
 SEARCH_COST = 12  # stored values that can be read in the time of one binary search
 
 
@@ -31,13 +32,19 @@ def lay_out_sparse(codes: Any, zero_codes: Array, first_cell: Ints) -> SparseCod
 @inlined
 def add_sparse_rows(sparse: SparseCodes | None, rows: Array, entries: Ints, histogram: Ints) -> None:
     if sparse is not None:
+        starts, cells, last = sparse.row_starts, sparse.cells, len(rows) - 1
         for k in range(len(rows)):
-            coming = rows[u(min(k + AHEAD, len(rows) - 1))]
-            prefetch(sparse.cells, sparse.row_starts[coming])
+            prefetch(starts, rows[u(min(k + 2 * AHEAD, last))])
+            coming = rows[u(min(k + AHEAD, last))]
             prefetch(entries, coming * PAIR)
-            entry = load_pair(entries, rows[k] * PAIR)
-            for at in range(sparse.row_starts[rows[k]], sparse.row_starts[rows[k] + 1]):
-                add_to_pair(histogram, sparse.cells[u(at)] * PAIR, entry)
+            for at in range(starts[coming], starts[coming + 1] + LINE_CELLS - 1, LINE_CELLS):
+                prefetch(cells, min(at, starts[coming + 1]))
+            entry, start, stop = load_pair(entries, rows[k] * PAIR), starts[rows[k]], starts[rows[k] + 1]
+            for at in range(start, stop - 3, 4):  # read first, so that no addition has to wait for a reading
+                for cell in (cells[u(at)], cells[u(at + 1)], cells[u(at + 2)], cells[u(at + 3)]):
+                    add_to_pair(histogram, cell * PAIR, entry)
+            for at in range(stop - (stop - start & 3), stop):
+                add_to_pair(histogram, cells[u(at)] * PAIR, entry)
 
 
 @inlined
@@ -56,9 +63,14 @@ def spread_column(sparse: SparseCodes | None, column: int, rows: Array, codes: A
     """Write these rows' codes of one column where a dense column would have them."""
     if sparse is not None:
         start, stop = sparse.column_starts[column], sparse.column_starts[column + 1]
-        is_searched = stop - start > SEARCH_COST * len(rows)
-        for row in rows:
-            at = stored_at(sparse, column, row) if is_searched else -1
-            codes[row] = sparse.zero_codes[column] if at < 0 else sparse.codes[u(at)]
+        is_searched, zero = stop - start > SEARCH_COST * len(rows), sparse.zero_codes[column]
+        is_crowded = not is_searched and len(rows) > 0 and rows[-1] - rows[0] < 16 * len(rows)
+        if is_crowded:  # filling the rows between them too is quicker
+            for row in range(u(rows[0]), u(rows[-1] + 1)):
+                codes[row] = zero
+        else:
+            for row in rows:
+                at = stored_at(sparse, column, row) if is_searched else -1
+                codes[row] = zero if at < 0 else sparse.codes[u(at)]
         for at in range(start, start if is_searched else stop):
             codes[sparse.rows[u(at)]] = sparse.codes[u(at)]

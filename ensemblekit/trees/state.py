@@ -32,7 +32,7 @@ NODE = np.dtype(
         ("column", "i8"),  # that split; see `routing`
         ("rule", "i8"),
         ("rank", "i8"),  # where its column came in the draw; the earliest wins a tie
-        ("spent", "i8"),  # a bit for each of the first 64 columns that is known to have one code here
+        ("constant", "i8"),  # a bit for each of the first 64 columns that is known to have one code here
         ("lower", "f8"),  # bounds on the value, from monotone constraints above
         ("upper", "f8"),
         ("depth", "i4"),
@@ -123,6 +123,7 @@ class Growth(NamedTuple):
     scales: Floats  # the grids' rounders and the noise, by the indices above
     rows: Array  # (shards, capacity): each node's rows lie together
     histograms: Ints  # (slots, cells * PAIR)
+    is_spent: Array  # (slots, all columns): whether a column is known to have no cut there
     partials: Ints  # (tasks, cells * PAIR): what each task has summed of one histogram
     stripes: Ints  # bounds of the runs of rows that are dealt to the shards in turn, so that sorted data divides evenly
     columns: Ints  # those allowed

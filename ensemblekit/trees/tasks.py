@@ -5,11 +5,11 @@ from typing import Any
 
 import numba
 
-from ensemblekit.kernels import inlined, u
+from ensemblekit.kernels import inlined
 from ensemblekit.kernels.compiling import compile_apart
 from ensemblekit.kernels.intrinsics import ReferenceType
 from ensemblekit.trees.entries import enter_rows, measure
-from ensemblekit.trees.histograms import complete_column
+from ensemblekit.trees.histograms import complete_columns
 from ensemblekit.trees.partition import partition_rows, record_leaves
 from ensemblekit.trees.search import search_node
 from ensemblekit.trees.state import NONE, ROWS_PER_TASK, Growth, Scratch
@@ -60,9 +60,7 @@ def _do_task(growth: Growth, scratch: Scratch, kind: int, first: int, second: in
             if not is_divided_by_rows(growth, first):
                 sum_rows(growth, scratch, first, task, n_tasks)
                 partials = growth.partials[task : task + 1]
-            for column in growth.columns:
-                if n_tasks == 1 or growth.owners[u(column)] == task:
-                    complete_column(growth, column, first, second, partials)
+            complete_columns(growth, first, second, partials, task, n_tasks)
         first_rank, stop_rank = (0, rules.tries) if kind != SEARCH_ON else (second, further_tries(growth, second))
         for node in (first, NONE if kind == SEARCH_ON else second):
             if node != NONE and info[node].is_open:

@@ -1,6 +1,6 @@
 """Buffers for growing trees, allocated once and lent to one tree after another."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -57,7 +57,6 @@ class Workspace:
 
     def __init__(self, table: Table, sizes: Sizes) -> None:
         n_rows, self.n_outputs = sizes.n_rows, sizes.n_outputs
-        self.kernels: Any = None  # for the grower to keep here
         n_nodes, n_lanes = 2 * sizes.max_leaves + ROWS_PER_TASK * sizes.n_shards, OUTPUTS + max(sizes.n_outputs, 2)
         plane_width = 1 + 2 * sizes.plane_size if sizes.plane_size else 0
         self.nodes = Nodes(
@@ -78,6 +77,7 @@ class Workspace:
         n_cells = int(table.first_cell[-1]) * (sizes.n_slots > 0)
         self.histograms = aligned(sizes.n_slots, n_cells * sizes.stored_width)
         self.partials = aligned(sizes.n_shards, (len(table.by_row.sizes) * BYTE_CELLS or n_cells) * PAIR)
+        self.is_spent = np.zeros((sizes.n_slots, len(table.is_categorical)), bool)
         self.frontier = np.empty(sizes.max_leaves + 1, np.int32)
         self.free_slots = np.empty(sizes.n_slots + 1, np.int32)
         n_bins = max(PLANE_BINS, int(np.diff(table.first_cell).max()))
@@ -138,6 +138,7 @@ class Workspace:
             self.scales,
             self.rows,
             self.histograms,
+            self.is_spent,
             self.partials,
             self.stripes,
             columns,

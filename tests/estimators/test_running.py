@@ -108,6 +108,7 @@ def test_ctrl_c_stops_a_single_long_tree(ctrl_c, large, monkeypatch):
         return sizes[0]
 
     monkeypatch.setattr(grower, "LONG_WORK", 0)
+    monkeypatch.setattr(grower, "_KERNELS", {})
     monkeypatch.setattr(
         grower, "for_types_of", lambda kernel, *given: interrupted if kernel is grow else usual(kernel, *given)
     )

@@ -4,7 +4,7 @@ import numpy as np
 
 from ensemblekit.contracts import Floats
 from ensemblekit.testing.case import Case, Law, require, require_close
-from ensemblekit.trees.criterion import N_SETTINGS
+from ensemblekit.trees.criterion import N_SETTINGS, settings_of
 
 
 def shapes(case: Case) -> None:
@@ -33,9 +33,8 @@ def _splits(case: Case) -> list[Floats]:
 def _gain(case: Case, left: Floats) -> float:
     weight = case.problem.weight
     response = case.problem.sample().weighted_response
-    settings = (*case.part.settings, *[0.0] * N_SETTINGS)[:N_SETTINGS]
     sums = [(response * share[:, None]).sum(axis=0) for share in (left, np.ones(len(left)))]
-    return float(case.part.gain(weight @ left, tuple(sums[0]), weight.sum(), tuple(sums[1]), settings))
+    return float(case.part.gain(weight @ left, tuple(sums[0]), weight.sum(), tuple(sums[1]), settings_of(case.part)))
 
 
 LAWS: list[Law] = [shapes, symmetry, preference]
