@@ -154,6 +154,6 @@ def top_class(shares: Floats) -> Ints:
     >>> top_class(np.array([[0.2, 0.8], [0.5, 0.5]]))
     array([1, 0])
     """
-    best = shares.max(axis=-1, keepdims=True)
-    top: Ints = np.argmax(shares >= best - 1e-10 * np.abs(best), axis=-1)
+    best = np.maximum.reduce(shares, -1, keepdims=True)
+    top: Ints = (shares >= best - 1e-10 * np.abs(best)).argmax(-1)
     return top

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, islice
 from time import perf_counter
 from typing import Any, Self, TypeVar
 
@@ -15,7 +15,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 STRIPE_VALUES = 100_000
-SHORT_JOB = 0.0006  # seconds
+TINY_JOB, SHORT_JOB, SHORT_JOBS_AT_ONCE = 0.0003, 0.002, 48  # in seconds
 
 
 def blocks(n_rows: int, size: int) -> list[slice]:
@@ -116,7 +116,8 @@ class Workers:
     def stream(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """Do long jobs and yield their results in order. The caller only waits, so Ctrl-C reaches it at once.
 
-        Jobs that turn out short are mostly Python, for which threads only queue. The caller does those itself.
+        Jobs that turn out short are not worth handing over one by one, so the caller takes part in batches of them.
+        Tiny ones are mostly Python, for which threads only queue, and it does those alone.
         """
         remaining, seconds = iter(items), [math.inf]
 
@@ -127,13 +128,16 @@ class Workers:
             return result
 
         if self.n_threads > 1:
-            yield from self._spread(timed, remaining, lambda: seconds[0] < SHORT_JOB * self.n_threads)
-        n_long = 0
+            yield from self._spread(timed, remaining, lambda: seconds[0] < SHORT_JOB)
+        n_larger = 0
         for item in remaining:
             yield timed(item)
-            n_long = n_long + 1 if seconds[0] > SHORT_JOB else 0
-            if n_long > 1 and self.n_threads > 1:
-                yield from self._spread(work, remaining, lambda: False)
+            n_larger = n_larger + 1 if seconds[0] > TINY_JOB else 0
+            if n_larger > 2 and self.n_threads > 1:
+                break
+        while seconds[0] < SHORT_JOB and (batch := list(islice(remaining, SHORT_JOBS_AT_ONCE))):
+            yield from self.map(timed, batch)
+        yield from self._spread(work, remaining, lambda: False)
 
     def _spread(
         self, work: Callable[[Item], Result], items: Iterator[Item], is_done: Callable[[], bool]
