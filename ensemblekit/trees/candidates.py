@@ -60,10 +60,8 @@ def try_batch(
             index += own.stop <= cut
         own = segments[u(index)]
         if _would_win(gain, own.rank, found):
-            codes, own_cells = (
-                scratch.own_codes[: _copy_codes(bins, own, scratch.own_codes)],
-                cells[u(own.start * width) :],
-            )
+            codes = scratch.own_codes[: _copy_codes(bins, own, scratch.own_codes)]
+            own_cells = cells[u(own.start * width) :]
             _keep(growth, scratch, view, gain, own.column, own.rank, own_cells, codes, cut - own.start, NONE, NONE)
 
 

@@ -41,7 +41,9 @@ def complete_columns(growth: Growth, smaller: int, larger: int, partials: Ints, 
     )
     for column in growth.columns:
         if n_tasks == 1 or growth.owners[u(column)] == task:
-            own[u(column)] = is_spent = (larger != NONE) & parents[u(column)]
+            is_spent = (larger != NONE) & parents[u(column)]
+            if own[u(column)] != is_spent:  # a needless write would take the line from the other tasks' caches
+                own[u(column)] = is_spent
             if not is_spent:
                 _complete_column(growth, column, smaller, larger, partials)
 

@@ -158,7 +158,7 @@ class Scratch(NamedTuple):
     shifted: Ints  # its running sums without the missing values
     sums: Floats  # cells as floats
     gains: Floats
-    bounds: Floats  # for each draw, the most that it can gain
+    bounds: Floats  # for each draw of a screened node, its top gain; inf if unknown, and -inf if it can't win
     group: Array  # (FEW_ROWS + 1, VECTOR): the codes of a small node
     ranks: Array  # and their ranks
     block: Array  # the rows that are being summed

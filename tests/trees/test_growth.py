@@ -206,3 +206,23 @@ def test_sorted_rows_give_the_model_of_shuffled_ones(rng):
     X, y, _ = messy_columns(rng, 30_001)
     order, model = np.argsort(X[:, 1]), GradientBoostingRegressor(n_estimators=3, n_jobs=3)
     assert_allclose(model.fit(X[order], y[order]).predict(X), model.fit(X, y).predict(X), atol=1e-12)
+
+
+@pytest.mark.parametrize("convert", [np.asarray, sparse.csr_array])
+def test_a_node_draws_on_until_it_finds_the_one_column_that_varies(rng, convert):
+    X = np.zeros((60, 700))
+    X[:, 431] = rng.permutation(60)
+    y = X[:, 431] % 2
+    assert_array_equal(tree_classifier(max_features=1).fit(convert(X), y).predict(convert(X)), y)
+
+
+@pytest.mark.parametrize("n_columns", [3, 9, 70])
+@pytest.mark.parametrize("n_classes", [0, 2, 5])
+def test_any_number_of_columns_in_a_batch_agrees_with_the_naive_reference(rng, n_columns, n_classes):
+    X = np.column_stack([rng.integers(0, rng.choice([1, 2, 7, 200]), 120) for _ in range(n_columns)]).astype(float)
+    X[:, -1], weight = rng.permutation(120), rng.gamma(2, size=120)
+    y = rng.integers(n_classes, size=120) if n_classes else rng.normal(size=120)
+    model = (tree_classifier if n_classes else tree_regressor)(max_leaf_nodes=10, min_samples_leaf=4)
+    response = np.eye(n_classes)[y] if n_classes else y[:, None]
+    expected = fitted_values(X, [False] * n_columns, response, weight, 10, 4)
+    assert_allclose(outputs(model.fit(X, y, weight), X).reshape(expected.shape), expected, atol=1e-9)
