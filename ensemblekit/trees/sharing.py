@@ -51,7 +51,7 @@ class Sharing:
         self.cell_width = crew.growth.histograms.shape[1] // n_bins.sum()
         self.lanes: Any = slice(None) if is_allowed.all() else is_allowed.repeat(n_bins * self.cell_width)
         self.callback = Callback(self._answer)
-        self.address = int(ctypes.cast(self.callback, ctypes.c_void_p).value or 0)
+        self.address = ctypes.c_size_t.from_buffer(self.callback).value  # ctypes.cast would make a reference cycle
 
     def close(self) -> None:
         del self.callback  # it refers back to this, which would keep the tree's rows until a garbage collection

@@ -1,5 +1,6 @@
 """Trees on rows that several peers share, here threads, against the same tree on all the rows."""
 
+import gc
 from concurrent.futures import ThreadPoolExecutor
 from functools import reduce
 from threading import Barrier
@@ -12,6 +13,7 @@ from ensemblekit.contracts import Context, Features, Sample, Task, Workers
 from ensemblekit.contracts.peers import NO_PEERS, Peers
 from ensemblekit.learners import Cart
 from ensemblekit.orchestration.reductions import LocalReductions
+from ensemblekit.trees.sharing import Sharing
 from tests.helpers import messy_columns
 
 N_ROWS = 6000
@@ -107,3 +109,15 @@ def test_a_failed_meeting_ends_the_tree_with_its_error(rng, n_meetings):
 
     with pytest.raises(ConnectionError, match="lost"):
         fit_shared(Cart(max_leaf_nodes=31), *problem(rng, "one"), None, kind=Failing)
+
+
+def test_a_finished_tree_lets_go_of_its_rows_without_a_garbage_collection(rng):
+    arguments = Cart(max_leaf_nodes=4), *problem(rng, "one"), None
+    fit_shared(*arguments)  # compiling leaves cycles of its own
+    gc.collect()
+    gc.disable()
+    try:
+        fit_shared(*arguments)
+        assert not [own for own in gc.get_objects() if type(own) is Sharing]
+    finally:
+        gc.enable()
