@@ -39,6 +39,6 @@ class Newton(Step):
             if self.l1_regularization:
                 descent = np.sign(descent) * np.maximum(np.abs(descent) - self.l1_regularization, 0)
             values: Floats = np.divide(descent, curvature, out=np.zeros(descent.shape), where=curvature > 0)
-            return np.minimum(np.maximum(values, -limit), limit)
+            return values if limit == np.inf else np.minimum(np.maximum(values, -limit), limit)
 
         return Move(round.member.with_leaves(newton_values), round.learning_rate)

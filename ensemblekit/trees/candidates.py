@@ -26,7 +26,7 @@ from ensemblekit.trees.cuts import (
     unpack_cell,
 )
 from ensemblekit.trees.draws import FOR_CUT, uniform
-from ensemblekit.trees.levels import FREE_LEVELS, less_level_penalty, write_level_set
+from ensemblekit.trees.levels import less_level_penalty, write_level_set
 from ensemblekit.trees.node_view import View
 from ensemblekit.trees.planes import keep_plane
 from ensemblekit.trees.routing import OBLIQUE, ordered_rule
@@ -37,16 +37,13 @@ from ensemblekit.trees.state import NOISE, NONE, OUTPUTS, WEIGHT, Growth, Scratc
 def try_batch(
     growth: Growth, scratch: Scratch, view: View, cells: Ints, bins: Ints, segments: Any, draws_cuts: bool
 ) -> None:
-    """Score several columns in one call. Those with cuts or gains of a special kind are tried alone, and struck out."""
+    """Score several columns in one call. Those with cuts of a special kind are tried alone, and struck out."""
     rules, found, width, n_plain = growth.rules, growth.nodes.info[view.best], view.width, len(segments)
     for own in segments:
         start, stop = u(own.start), u(own.stop)
-        if own.column != OBLIQUE and growth.table.is_categorical[u(own.column)]:
-            is_special = rules.level_penalty > 0 and stop - start > FREE_LEVELS
-        else:
-            has_missing = bins[start] - own.base == MISSING and cells[u(start * width)] != 0
-            is_special = has_missing or (len(rules.monotone) > 0 and rules.monotone[own.column] != 0)
-        if is_special or draws_cuts:
+        is_categorical = own.column != OBLIQUE and growth.table.is_categorical[u(own.column)]
+        has_missing = not is_categorical and bins[start] - own.base == MISSING and cells[u(start * width)] != 0
+        if draws_cuts or has_missing or (len(rules.monotone) and rules.monotone[own.column]):
             if stop - start > 1:
                 codes = scratch.own_codes[: _copy_codes(bins, own, scratch.own_codes)]
                 try_column(growth, scratch, view, own.column, own.rank, cells[u(start * width) :], codes)
@@ -54,6 +51,8 @@ def try_batch(
                 cells[u(cut * width)] = 0
             n_plain -= 1
     gain = score_cuts(growth, scratch, view, cells, segments[-1].stop, False) if n_plain else -np.inf
+    if rules.level_penalty and rounded(gain) >= found.gain:
+        gain = _top_less_penalties(growth, scratch, segments)
     if rounded(gain) >= found.gain:
         cut, index = first_cut_with(scratch.gains, gain), 0
         for own in segments:
@@ -63,6 +62,17 @@ def try_batch(
             codes = scratch.own_codes[: _copy_codes(bins, own, scratch.own_codes)]
             own_cells = cells[u(own.start * width) :]
             _keep(growth, scratch, view, gain, own.column, own.rank, own_cells, codes, cut - own.start, NONE, NONE)
+
+
+@inlined
+def _top_less_penalties(growth: Growth, scratch: Scratch, segments: Any) -> float:
+    gains, penalty = scratch.gains, growth.rules.level_penalty * growth.scales[NOISE]
+    for own in segments:
+        start, stop = own.start, own.stop
+        if own.column != OBLIQUE and growth.table.is_categorical[u(own.column)]:
+            for cut in range(u(start), u(stop)):
+                gains[cut] = less_level_penalty(gains[cut], stop - start, penalty)
+    return top_gain(gains, segments[-1].stop)
 
 
 @inlined

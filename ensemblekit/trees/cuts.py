@@ -7,7 +7,7 @@ from ensemblekit.data.coding import MISSING
 from ensemblekit.kernels import helper, inlined, u
 from ensemblekit.kernels.grid import to_bits
 from ensemblekit.kernels.intrinsics import call_address, choose, count_reached, load_pair, store_pair
-from ensemblekit.trees.cells import PAIR, count_in, response_in, weight_in
+from ensemblekit.trees.cells import PAIR, count_in, response_in, weight_in, with_count
 from ensemblekit.trees.node_view import View, is_enough
 from ensemblekit.trees.state import COUNT, OUTPUTS, WEIGHT, Growth, Scratch
 
@@ -25,20 +25,22 @@ def leave_out_first(cells: Ints, n_cells: int, width: int, result: Ints) -> None
 @inlined
 def allowed_cuts(view: View, cells: Ints, n_cells: int, last: int) -> tuple[int, int]:
     """The range of cuts that leave enough on both sides, and come before the packed sum reaches `last`."""
-    if is_enough(view, cells[0]) and _leaves_enough(view, cells[u((n_cells - 2) * view.width)], last):
-        return 0, n_cells - 1
-    first, stop, remaining = 0, 0, n_cells
-    while remaining > 1:  # two binary searches without branches; the last cell is never a cut
+    width, too_many = view.width, min(last, with_count(view.n_rows + 1, 0, view.grid) - view.least_count)
+    first, stop, first_at, stop_at, remaining = 0, 0, 0, 0, n_cells
+    while remaining > 1:  # two binary searches by count, without branches; the last cell is never a cut
         half = remaining >> 1
-        first = choose(is_enough(view, cells[u((first + half - 1) * view.width)]), first, first + half)
-        stop = choose(_leaves_enough(view, cells[u((stop + half - 1) * view.width)], last), stop + half, stop)
-        remaining -= half
+        leap, remaining = half * width, remaining - half
+        is_early, is_short = (
+            cells[u(first_at + leap - width)] < view.least_count,
+            cells[u(stop_at + leap - width)] < too_many,
+        )
+        first, first_at = choose(is_early, first + half, first), choose(is_early, first_at + leap, first_at)
+        stop, stop_at = choose(is_short, stop + half, stop), choose(is_short, stop_at + leap, stop_at)
+    while first < stop and not is_enough(view, cells[u(first * width)]):
+        first += 1
+    while first < stop and not is_enough(view, view.packed - cells[u((stop - 1) * width)]):
+        stop -= 1
     return first, stop
-
-
-@inlined
-def _leaves_enough(view: View, packed: int, last: int) -> bool:
-    return is_enough(view, view.packed - packed) & (packed < last)
 
 
 @inlined
