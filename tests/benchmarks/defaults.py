@@ -1,6 +1,6 @@
 """Our defaults against the peers' defaults: test loss and fit time on the public sets.
 
-python -m tests.benchmarks.defaults --data DIR [--splits 3] [--only REGEX]
+python -m tests.benchmarks.defaults --data DIR [--splits 3] [--threads 1] [--only REGEX]
 """
 
 import argparse
@@ -16,7 +16,7 @@ import ensemblekit as ek
 from tests.benchmarks import problems
 from tests.benchmarks.peers import Contender, _as_text, _maker
 
-# The defaults were chosen on the first half alone.
+# The defaults were chosen on the first half and on other public sets. See docs/auto.md.
 HALVES = {
     "deciding": "sonar liver vowel soybean adult higgs_7k lending_club letters california_housing ames hotel_rates "
     "bike_sharing",
@@ -25,6 +25,7 @@ HALVES = {
 }
 PAIRS = {"Auto": "CatBoost", "GradientBoosting": "LightGBM", "RandomForest": "scikit-learn"}
 MOST_TARGET_STATISTICS = 200  # classes times categorical columns; at 665, CatBoost took over ten minutes on 512 rows
+SMALL_SET = 1_000  # one split of fewer rows can be off by tens of percent
 
 
 def capped(problem, max_rows, max_columns):
@@ -46,11 +47,11 @@ def contenders(problem, threads):
     }
 
 
-def loss_and_seconds(contender, problem):
+def loss_and_seconds(contender, problem, clock):
     problem, model = problem.converted(contender.convert), contender.make()
-    start = time.perf_counter()
+    start = clock()
     model.fit(problem.X, problem.y)
-    seconds = time.perf_counter() - start
+    seconds = clock() - start
     return problem.loss((model.predict if problem.is_regression else model.predict_proba)(problem.X_test)), seconds
 
 
@@ -64,11 +65,13 @@ def warm_up(threads):
 
 def measure(name, options):
     """(pairs, ours and the peer, loss and seconds), averaged over the splits."""
+    is_small = len(problems.read_set(options.data, name)[1]) < SMALL_SET
+    clock = time.process_time if options.threads == 1 else time.perf_counter
     results = []
-    for seed in range(options.first_split, options.first_split + options.splits):
+    for seed in range(options.small_splits if is_small else options.splits):
         problem = capped(problems.public(options.data, name, seed), options.max_rows, options.max_columns)
         found = contenders(problem, options.threads)
-        results.append([[loss_and_seconds(found[own], problem) for own in pair] for pair in PAIRS.items()])
+        results.append([[loss_and_seconds(found[own], problem, clock) for own in pair] for pair in PAIRS.items()])
     return np.mean(results, axis=0)
 
 
@@ -86,9 +89,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", required=True, help="the folder of public sets")
     parser.add_argument("--splits", type=int, default=3)
-    parser.add_argument("--first-split", type=int, default=0)
+    parser.add_argument("--small-splits", type=int, default=8, help=f"for sets of under {SMALL_SET} rows")
     parser.add_argument("--only", default="", help="a regular expression for the sets' names")
-    parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--threads", type=int, default=1, help="on one thread, the time is CPU time")
     parser.add_argument("--max-rows", type=int, default=15_000, help="for training")
     parser.add_argument("--max-columns", type=int, default=100)
     options = parser.parse_args()

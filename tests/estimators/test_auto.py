@@ -104,7 +104,7 @@ def test_weights_for_classes_agree_with_logistic_regression(rng):
     odds = (evidence[:, :, 1] - evidence[:, :, 0]).T
     y = (odds @ [1.5, 0.5, -0.5] + rng.logistic(size=20_000) > 0).astype(int)
     sample = ek.Sample(features=ek.Features(odds), target=y, n_classes=2, weight=weight[:, None])
-    expected = LogisticRegression(C=1e9, fit_intercept=False).fit(odds[:, :2], y, weight).coef_[0]
+    expected = LogisticRegression(fit_intercept=False).fit(odds[:, :2], y, weight).coef_[0]
     assert_allclose(Blend(shrinkage=0).weigh(evidence, np.zeros(2), sample), [*expected, 0], atol=0.01)
 
 
