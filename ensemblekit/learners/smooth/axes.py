@@ -33,7 +33,7 @@ class Axes:
         ordered = columns[n_levels[columns] == 0]
         scales = _scales(values[:, ordered].astype(float))
         varies = scales[3] > 0
-        flags = [(column, np.nan) for column in columns[np.isnan(values).any(axis=0)[columns]]]
+        flags = [(column, np.nan) for column in columns[np.isnan(values[:, columns]).any(axis=0)]]
         flags += [(column, level) for column in columns[n_levels[columns] > 0] for level in _common(values[:, column])]
         flagged, levels = np.reshape(flags, (-1, 2)).T.copy()
         return cls(ordered[varies].astype(np.int64), scales[:, varies], flagged.astype(np.int64), levels)
