@@ -27,7 +27,7 @@ Kernel = Callable[..., Any]
 
 HISTOGRAM_BYTES = 1 << 28  # for all of a tree's stored histograms; nodes that get none sum from their rows
 LONG_WORK = 200_000_000  # rows times columns times levels: a few tenths of a second
-WORK_PER_THREAD = 150_000  # rows times columns that make another thread worth waking
+WORK_PER_THREAD = 150_000  # values and cells to go through that make another thread worth waking
 _KERNELS: dict[int, tuple[Kernel, Kernel]] = {}  # by the address of their tasks, which have the same types
 
 
@@ -135,13 +135,15 @@ def _targets(sample: Sample, seed: int) -> Targets:
 
 
 def _sizes(table: Table, rules: Rules, n_rows: int, n_threads: int, is_shared: bool) -> Sizes:
-    affordable = max(2, HISTOGRAM_BYTES // (int(table.first_cell[-1]) * PAIR * 8))
+    n_cells = int(table.first_cell[-1])
+    work = rules.tries * (n_rows + min(rules.max_leaves, 24) * n_cells // len(table.is_categorical))
+    affordable = max(2, HISTOGRAM_BYTES // (n_cells * PAIR * 8))
     n_slots = min(affordable, rules.max_leaves, UNLIMITED if rules.best_first else 64) if rules.stores_pairs else 0
     if is_shared:  # no process has all of a node's rows, so every waiting leaf needs a slot, and so may its child
         n_slots = 2 * min(rules.max_leaves, UNLIMITED if rules.best_first else rules.max_depth + 1)
     return Sizes(
         n_rows,
-        max(1, min(n_threads, n_rows * rules.tries // WORK_PER_THREAD)),
+        max(1, min(n_threads, work // WORK_PER_THREAD, n_rows)),
         rules.n_outputs,
         rules.n_classes,
         rules.max_leaves,
