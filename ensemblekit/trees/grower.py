@@ -16,7 +16,7 @@ from ensemblekit.trees.planes import with_centres
 from ensemblekit.trees.rules import UNLIMITED, Limits, rules_for
 from ensemblekit.trees.shape import Shape
 from ensemblekit.trees.sharing import Sharing
-from ensemblekit.trees.state import NO_TARGETS, NONE, Growth, Rules, Targets
+from ensemblekit.trees.state import BYTE_CELLS, NO_TARGETS, NONE, Growth, Rules, Targets
 from ensemblekit.trees.table import Table, binned_table, with_packing
 from ensemblekit.trees.tasks import task_address
 from ensemblekit.trees.team import DISMISSED, POSTED, Crew, new_board
@@ -136,7 +136,7 @@ def _targets(sample: Sample, seed: int) -> Targets:
 
 def _sizes(table: Table, rules: Rules, n_rows: int, n_threads: int, is_shared: bool) -> Sizes:
     n_cells = int(table.first_cell[-1])
-    work = rules.tries * (n_rows + min(rules.max_leaves, 24) * n_cells // len(table.is_categorical))
+    work = rules.tries * (n_rows + min(rules.max_leaves, 24) * min(n_cells // len(table.is_categorical), BYTE_CELLS))
     affordable = max(2, HISTOGRAM_BYTES // (n_cells * PAIR * 8))
     n_slots = min(affordable, rules.max_leaves, UNLIMITED if rules.best_first else 64) if rules.stores_pairs else 0
     if is_shared:  # no process has all of a node's rows, so every waiting leaf needs a slot, and so may its child
