@@ -19,15 +19,14 @@ from numba.extending import register_jitable
 from ensemblekit.contracts import Criterion, PluginError
 from ensemblekit.kernels import inlined, u
 from ensemblekit.kernels.compiling import compile_apart
-from ensemblekit.kernels.intrinsics import ReferenceType, bits_as_float, choose, float_as_bits
-from ensemblekit.trees.cells import PAIR, Grid, response_in, weight_in
-from ensemblekit.trees.node_view import View, is_allowed
+from ensemblekit.kernels.intrinsics import bits_as_float, choose, float_as_bits
+from ensemblekit.trees.cells import PAIR, response_in, weight_in
+from ensemblekit.trees.node_view import VIEW_REFERENCE, View, is_allowed
 from ensemblekit.trees.state import OUTPUTS, WEIGHT
 
 Gain = Callable[..., float]
 
 INT, INTS, FLOATS = numba.int64, numba.types.CPointer(numba.int64), numba.types.CPointer(numba.float64)
-ANY_VIEW = View(0, 0, 0, 0, 0, False, 0, 0, 0, Grid(0.0, 0.0, 0))
 MANY = 3  # outputs
 N_SETTINGS = 4
 _compiling = Lock()
@@ -98,7 +97,7 @@ def _scoring_loop(gain: Gain, kind: int, is_set: tuple[bool, ...]) -> Any:
 
     version, arguments = (
         _version(gain),
-        (INTS, INT, INT, ReferenceType(numba.typeof(ANY_VIEW)), FLOATS, FLOATS, FLOATS, FLOATS),
+        (INTS, INT, INT, VIEW_REFERENCE, FLOATS, FLOATS, FLOATS, FLOATS),
     )
     return compile_apart(score_cuts, arguments, version and f"{version}_{kind}_{a:d}{b:d}{c:d}{d:d}", _nrt=True)
 

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from ensemblekit.contracts import Context, Criterion, PluginError, Sample
-from ensemblekit.contracts.arrays import Array, Floats
+from ensemblekit.contracts.arrays import Floats
+from ensemblekit.contracts.workers import ALONE
 from ensemblekit.kernels.compiling import for_types_of
 from ensemblekit.trees.cells import PAIR
 from ensemblekit.trees.finishing import write_tree
@@ -18,7 +19,7 @@ from ensemblekit.trees.shape import Shape
 from ensemblekit.trees.sharing import Sharing
 from ensemblekit.trees.state import BYTE_CELLS, NO_TARGETS, NONE, Growth, Rules, Targets
 from ensemblekit.trees.table import Table, binned_table, with_packing
-from ensemblekit.trees.tasks import task_address
+from ensemblekit.trees.tasks import screen_address, task_address
 from ensemblekit.trees.team import DISMISSED, POSTED, Crew, new_board
 from ensemblekit.trees.tree import Training, Tree
 from ensemblekit.trees.workspace import Sizes, Workspace
@@ -66,6 +67,7 @@ class Grower:
             space = self.idle.pop()
         except IndexError:
             space = Workspace(self.table, self.sizes)
+        self.kernels = self.kernels or self._compile(space)
         growth = space.growth(self.table, targets, self.rules, sample.allowed_columns, leaves)
         shape, values, sums, weights = self._finish(space, self._run_team(growth, space, context))
         self.idle.append(space)
@@ -78,7 +80,6 @@ class Grower:
     def _run_team(self, growth: Growth, space: Workspace, context: Context) -> int:
         workers = context.workers
         ledger, board = Ledger(space.frontier, space.free_slots, workers.cancelled), new_board(len(space.scratches))
-        self.kernels = self.kernels or _kernels(growth, space, board, ledger)
         address, own_grow, _ = self.kernels
         crews = [Crew(growth, scratch, board, address, thread) for thread, scratch in enumerate(space.scratches)]
         sharing = Sharing(crews[0], ledger, context.peers) if context.peers.size > 1 else None
@@ -103,15 +104,20 @@ class Grower:
         shape = Shape(self.binning, splits, level_sets, planes, self.table.centres, gain, gain_shares, leaf_shares)
         return shape, values, sums, weights
 
-
-def _kernels(growth: Growth, space: Workspace, board: Array, ledger: Ledger) -> tuple[int, Kernel, Kernel]:
-    """The tasks' address, `grow` and `write_tree`. They take arrays whether or not those can be written."""
-    growth = growth._replace(targets=NO_TARGETS)
-    address = task_address(growth, space.scratches[0])
-    if address not in _KERNELS:
-        own_grow = for_types_of(grow, Crew(growth, space.scratches[0], board, address, 0), ledger)
-        _KERNELS[address] = own_grow, for_types_of(write_tree, space.nodes, *space.tree_arrays(0))
-    return address, *_KERNELS[address]
+    def _compile(self, space: Workspace) -> tuple[int, Kernel, Kernel]:
+        """The tasks' address, `grow` and `write_tree`. They take arrays whether or not those can be written."""
+        growth, scratch = (
+            space.growth(self.table, NO_TARGETS, self.rules, None, np.empty(0, np.int8)),
+            space.scratches[0],
+        )
+        address = task_address(growth, scratch)
+        if self.rules.max_rows_screened:
+            self.rules = self.rules._replace(screen=screen_address(growth, scratch))
+        if address not in _KERNELS:
+            ledger = Ledger(space.frontier, space.free_slots, ALONE.cancelled)
+            own_grow = for_types_of(grow, Crew(growth, scratch, new_board(1), address, 0), ledger)
+            _KERNELS[address] = own_grow, for_types_of(write_tree, space.nodes, *space.tree_arrays(0))
+        return address, *_KERNELS[address]
 
 
 def _targets(sample: Sample, seed: int) -> Targets:

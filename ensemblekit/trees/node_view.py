@@ -3,9 +3,11 @@
 import math
 from typing import NamedTuple
 
+import numba
+
 from ensemblekit.kernels import inlined, u
 from ensemblekit.kernels.grid import as_steps, from_steps
-from ensemblekit.kernels.intrinsics import load_pair, pair, quad, store_pair, store_quad
+from ensemblekit.kernels.intrinsics import ReferenceType, load_pair, pair, quad, store_pair, store_quad
 from ensemblekit.trees.cells import PAIR, QUAD, Grid, cell_width, steps_in, with_count
 from ensemblekit.trees.entries import grid_of
 from ensemblekit.trees.state import COUNT, NONE, OUTPUTS, WEIGHT, Growth, Scratch
@@ -24,6 +26,9 @@ class View(NamedTuple):
     least_count: int  # that a child needs, packed
     least_steps: int  # and its least weight
     grid: Grid
+
+
+VIEW_REFERENCE = ReferenceType(numba.typeof(View(0, 0, 0, 0, 0, False, 0, 0, 0, Grid(0.0, 0.0, 0))))
 
 
 @inlined

@@ -108,6 +108,7 @@ def _rules(data: Dimensions, criterion: Criterion, limits: Limits) -> Rules:
         min_rows_stored=0 if data.is_sparse else int(data.n_cells * cell_cost // tries),
         weight_bits=weight_bits_for(data.n_rows),
         criterion=criterion_address(criterion, n_outputs, data.n_classes > 0),
+        screen=0,
         settings=np.array(settings_of(criterion), float),
         monotone=np.array(limits.monotone or (), np.int64),
         interactions=_interaction_bits(limits.interactions or (), data.n_columns),
@@ -127,7 +128,7 @@ def _draws_cuts_first(data: Dimensions, limits: Limits) -> bool:
 
 
 def _screens_small_nodes(data: Dimensions, limits: Limits, tries: int) -> bool:
-    pays = tries * (1 - data.n_categorical / data.n_columns) >= MIN_SCREENED
+    pays = tries * (1 - data.n_categorical / data.n_columns) >= MIN_SCREENED and 2 * limits.min_rows_leaf <= FEW_ROWS
     is_plain = not (limits.plane_size or limits.random_cuts or limits.monotone or limits.interactions)
     return pays and is_plain and data.has_bytes and not data.is_sparse
 

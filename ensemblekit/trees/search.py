@@ -10,7 +10,7 @@ import numpy as np
 
 from ensemblekit.data.coding import MISSING
 from ensemblekit.kernels import helper, inlined, u
-from ensemblekit.kernels.intrinsics import holds_bytes, load_pair, reference_to, store_pair
+from ensemblekit.kernels.intrinsics import call_address, holds_bytes, load_pair, reference_to, store_pair
 from ensemblekit.trees.candidates import try_batch, try_column
 from ensemblekit.trees.cells import PAIR
 from ensemblekit.trees.columns import (
@@ -29,7 +29,6 @@ from ensemblekit.trees.levels import order_levels
 from ensemblekit.trees.node_view import View, gather_rows, is_allowed, release_rows, view_node
 from ensemblekit.trees.planes import PLANE_BINS, bin_projections
 from ensemblekit.trees.routing import OBLIQUE
-from ensemblekit.trees.small_nodes import screen_small_node
 from ensemblekit.trees.state import FLAG_RUN, NONE, PENDING_LANES, READY_LANES, SHORT_COLUMN, WEIGHT, Growth, Scratch
 
 CACHED_LANES = 1 << 14  # a larger histogram has left the core's own cache by the time that it is searched
@@ -46,7 +45,7 @@ def search_node(
         gather_rows(growth, scratch, view)
     is_screened = slot == NONE and first_rank == 0 and view.width == PAIR and 2 < view.n_rows <= rules.max_rows_screened
     if is_screened:
-        screen_small_node(growth, scratch, view)
+        call_address(rules.screen, (growth, scratch, view))
     takes_first = first_rank > 0 or view.n_rows == 2  # past the usual draws any will do; two rows have only one
     rank, n_pending, n_ready, base, size = first_rank, 0, 0, 0, 0
     while True:

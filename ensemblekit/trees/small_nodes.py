@@ -7,7 +7,7 @@ columns, with a row's rank in the node as its bin. Only the best then needs a se
 import numpy as np
 
 from ensemblekit.contracts.arrays import Array, Floats, Ints
-from ensemblekit.kernels import helper, inlined, u
+from ensemblekit.kernels import inlined, u
 from ensemblekit.kernels.grid import EXPONENT_BITS
 from ensemblekit.kernels.intrinsics import (
     add_to_pair,
@@ -29,7 +29,6 @@ from ensemblekit.trees.node_view import View
 from ensemblekit.trees.state import FEW_ROWS, VECTOR, Growth, Scratch
 
 
-@helper
 def screen_small_node(growth: Growth, scratch: Scratch, view: View) -> None:
     """Give each of the usual draws that can't win the gain -inf, in `scratch.bounds`."""
     tries, n_rows, running = growth.rules.tries, view.n_rows, scratch.running

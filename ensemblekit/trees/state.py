@@ -95,6 +95,7 @@ class Rules(NamedTuple):
     min_rows_stored: int  # smaller nodes sum their columns from the rows instead of keeping a histogram
     weight_bits: int  # see `cells`
     criterion: int  # the address of the compiled criterion
+    screen: int  # and of `screen_small_node`, if any node may need it
     settings: Floats
     monotone: Ints  # (columns,) of -1, 0 and 1, or empty
     interactions: Ints  # (columns, words): a bit for each set of columns that may interact

@@ -1,5 +1,6 @@
 """The jobs that growing a tree consists of, each divided into one task per thread."""
 
+from collections.abc import Callable
 from threading import Lock
 from typing import Any
 
@@ -10,8 +11,10 @@ from ensemblekit.kernels.compiling import compile_apart
 from ensemblekit.kernels.intrinsics import ReferenceType
 from ensemblekit.trees.entries import enter_rows, measure
 from ensemblekit.trees.histograms import complete_columns
+from ensemblekit.trees.node_view import VIEW_REFERENCE
 from ensemblekit.trees.partition import partition_rows, record_leaves
 from ensemblekit.trees.search import search_node
+from ensemblekit.trees.small_nodes import screen_small_node
 from ensemblekit.trees.state import NONE, ROWS_PER_TASK, Growth, Scratch
 from ensemblekit.trees.summing import is_divided_by_rows, sum_rows
 
@@ -23,12 +26,21 @@ _compiling = Lock()
 
 
 def task_address(growth: Growth, scratch: Scratch) -> int:
-    """The address of `_do_task`, compiled for this kind of table."""
-    key = growth.table.sparse is None, growth.table.centres is None, scratch.codes.dtype
+    return _address(_do_task, growth, scratch, *[numba.int64] * 5)
+
+
+def screen_address(growth: Growth, scratch: Scratch) -> int:
+    """Apart from the tasks, because most boosters have no node small enough to screen."""
+    return _address(screen_small_node, growth, scratch, VIEW_REFERENCE)
+
+
+def _address(function: Callable[..., None], growth: Growth, scratch: Scratch, *others: Any) -> int:
+    """Of the function compiled for this kind of table."""
+    key = function, growth.table.sparse is None, growth.table.centres is None, scratch.codes.dtype
     with _compiling:
         if key not in _compiled:
             references = ReferenceType(numba.typeof(growth)), ReferenceType(numba.typeof(scratch))
-            _compiled[key] = compile_apart(_do_task, (*references, *[numba.int64] * 5), "")
+            _compiled[key] = compile_apart(function, (*references, *others), "")
     return int(_compiled[key].address)
 
 
