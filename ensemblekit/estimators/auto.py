@@ -12,7 +12,7 @@ from ensemblekit.estimators.classifier import BaseClassifier
 from ensemblekit.estimators.common import Facts, ForClasses, parameters
 from ensemblekit.estimators.inputs import Given
 from ensemblekit.estimators.reading import Target, TargetKind
-from ensemblekit.estimators.regressor import BaseRegressor
+from ensemblekit.estimators.strays import ResistsStrays
 from ensemblekit.orchestration import Parallel, Recipe
 from ensemblekit.orchestration.run import Outcome, Rowset
 from ensemblekit.samplers import Folds
@@ -75,7 +75,7 @@ class AutoClassifier(Auto, ForClasses, BaseClassifier):
 
 
 @parameters
-class AutoRegressor(Auto, BaseRegressor):
+class AutoRegressor(Auto, ResistsStrays):
     """Boosters and a smooth function, fitted in folds and weighed on their out-of-fold squared error.
 
     >>> from sklearn.datasets import load_diabetes

@@ -19,11 +19,11 @@ from ensemblekit.estimators.common import (
     row_samplers,
     unless_auto,
 )
-from ensemblekit.estimators.regressor import BaseRegressor
 from ensemblekit.estimators.stopping import Stoppable
+from ensemblekit.estimators.strays import ResistsStrays
 from ensemblekit.estimators.trees import TreeControls
 from ensemblekit.learners import PerOutput
-from ensemblekit.losses import Huber, Quantile, Tweedie
+from ensemblekit.losses import Huber, Quantile, Squared, Tweedie
 from ensemblekit.orchestration import Stagewise
 from ensemblekit.samplers import Reweight, Subspace
 from ensemblekit.steps import Newton, PerLeaf
@@ -129,7 +129,7 @@ class GradientBoostingClassifier(GradientBoosting, ForClasses, BaseClassifier):
 
 
 @parameters
-class GradientBoostingRegressor(GradientBoosting, BaseRegressor):
+class GradientBoostingRegressor(GradientBoosting, ResistsStrays):
     """Gradient-boosted trees for amounts.
 
     Attributes:
@@ -160,3 +160,8 @@ class GradientBoostingRegressor(GradientBoosting, BaseRegressor):
             case "tweedie":
                 return Tweedie(self.tweedie_power)
         return super()._loss()
+
+    def _minds_strays(self) -> tuple[bool, bool]:
+        """Only losses that fit a mean do. Tweedie's has its own error for a target that is too low."""
+        loss = self._loss()
+        return type(loss) is Squared, type(loss) is Squared or isinstance(loss, Tweedie)

@@ -11,6 +11,7 @@ from ensemblekit.contracts import (
     Context,
     DataError,
     Features,
+    Floats,
     Sample,
     Task,
     Workers,
@@ -25,10 +26,11 @@ from ensemblekit.orchestration.run import Rowset
 
 
 class TargetKind(NamedTuple):
-    """What all the training rows' target is, and the fitted attributes that say so."""
+    """What all the training rows' target is, the fitted attributes that say so, and any limits to clip it to."""
 
     task: Task
     attributes: dict[str, Any]
+    limits: Floats | None = None
 
 
 class Target(NamedTuple):
@@ -38,10 +40,11 @@ class Target(NamedTuple):
     given: Given
     task: Task
     attributes: dict[str, Any]
+    limits: Floats | None = None
 
     @property
     def kind(self) -> TargetKind:
-        return TargetKind(self.task, self.attributes)
+        return TargetKind(self.task, self.attributes, self.limits)
 
     def rowset(self, features: Features, schema: Schema, context: Context) -> Rowset:
         columns = None if schema.offset is None else np.delete(np.arange(features.n_columns), schema.offset)

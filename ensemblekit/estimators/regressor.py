@@ -114,11 +114,12 @@ class BaseRegressor(ScoresLocalRows, RegressorMixin, BaseEnsemble):
             raise DataError(f"y has {kind.task.n_targets} columns, but y{given.suffix} has {task.n_targets}.")
         return Target(y, given, task, {"n_outputs_": task.n_targets})
 
-    def _tally_target(self, given: Given) -> TargetKind:
+    def _tally_target(self, given: Given) -> Any:
         return self._read_target(given, None).kind
 
-    def _target_kind(self, tallies: list[TargetKind]) -> TargetKind:
-        return tallies[0]
+    def _target_kind(self, tallies: list[Any]) -> TargetKind:
+        kind: TargetKind = tallies[0]
+        return kind
 
     def _wants_held_out(self, recipe: Recipe) -> bool:
         """Held-out errors give `predict_interval` its width. They are nearly free for trees that are averaged."""

@@ -66,6 +66,14 @@ def test_other_recipes_with_weights(client, rng, model, y):
     fit_both(model, [1, 100, 2000, 899], X, y, sample_weight=weight)
 
 
+def test_stray_targets_are_judged_on_all_partitions(client):
+    y = SIGNAL.copy()
+    y[[0, 5, 2900]] = 1e9, -1e7, 1e8
+    with pytest.warns(UserWarning, match="3 stray") as caught:
+        fit_both(ek.GradientBoostingRegressor(**FEW), LOPSIDED, X, y)
+    assert sum("stray" in str(warning.message) for warning in caught) == 2
+
+
 def test_long_tables_get_the_same_bins(client, rng):
     values = rng.lognormal(size=(450_000, 3)).astype(np.float32)
     values[:, 1], values[:, 2] = rng.integers(0, 3, len(values)), rng.integers(0, 20, len(values))

@@ -197,15 +197,13 @@ def test_predictions_follow_the_targets_units(amounts, model, scale, shift):
     ids=repr,
 )
 @pytest.mark.parametrize("huge", ["target", "weight"])
+@pytest.mark.filterwarnings("ignore:y has 1 stray")
 def test_one_huge_target_or_weight_leaves_the_other_rows_fitted(rng, model, huge):
     X = rng.random((2000, 2))
     X[0], y, weight = -1, np.sin(6 * X[:, 0]) + X[:, 1], np.ones(2000)
     (y if huge == "target" else weight)[0] = 1e9
     far = (X > 0.2).all(axis=1)
-    model = (
-        clone(model).set_params(n_estimators=300) if huge == "target" and "Gradient" in repr(model) else clone(model)
-    )
-    assert np.median(np.abs(model.fit(X, y, weight).predict(X[far]) - y[far])) < 0.05
+    assert np.median(np.abs(clone(model).fit(X, y, weight).predict(X[far]) - y[far])) < 0.05
 
 
 @pytest.mark.parametrize(
