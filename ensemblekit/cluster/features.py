@@ -1,15 +1,13 @@
 """Features of which this process has only a part."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from ensemblekit.cluster.spread import Spread
 from ensemblekit.contracts import DataError, Features, Workers
 from ensemblekit.contracts.features import Block
-
-Value = TypeVar("Value")
 
 
 class Absent:
@@ -39,7 +37,7 @@ class SpreadFeatures(Features):
     def as_block(self) -> Block:
         return Block.joined(list(self.map_blocks(lambda block: block, Workers())))
 
-    def map_blocks(self, work: Callable[[Block], Value], workers: Workers) -> Iterator[Value]:
+    def map_blocks[Value](self, work: Callable[[Block], Value], workers: Workers) -> Iterator[Value]:
         return self.rows.map(lambda rows, place: work(place.block_of(rows)))
 
     def kept(self) -> dict[Any, Any]:

@@ -41,7 +41,7 @@ class Job(NamedTuple):
         probe = self.layout.rowset(self.probe, partial(Shard, n_rows, 0.0))
         recipe.prepare(probe.sample.features, probe.context)
 
-    def binned(self, recipe: Recipe, n_threads: int) -> "Job":
+    def binned(self, recipe: Recipe, n_threads: int) -> Job:
         """The job with the bins of all the training rows, as the recipe's learners ask for them."""
         like = self.layout.rowset(self.probe).sample
         whole = SpreadFeatures(self.training, like.features, like.n_classes)

@@ -1,6 +1,5 @@
 """Bagging on a cluster: each worker fits whole members, on all the rows if they fit and otherwise on a sample."""
 
-import warnings
 from collections.abc import Sequence
 from functools import partial
 from itertools import cycle
@@ -14,6 +13,7 @@ from ensemblekit.cluster.pieces import Layout, Piece
 from ensemblekit.cluster.supply import Supply, share_that_fits
 from ensemblekit.cluster.watching import results, worker_facts
 from ensemblekit.contracts import Member, RecipeError, Workers
+from ensemblekit.contracts.warning import warn
 from ensemblekit.contracts.workers import blocks
 from ensemblekit.orchestration import Parallel
 from ensemblekit.orchestration.parallel import empty_ensemble, fit_one
@@ -32,7 +32,7 @@ def fit_parallel(
         raise RecipeError("oob_score needs all the rows on one worker, and they don't fit. Score other rows instead.")
     if share < 1:
         message = f"The rows don't fit on one worker, so each member is fitted to {share:.1%} of them, drawn at random."
-        warnings.warn(message, stacklevel=5)
+        warn(message)
     supply = Supply(job, share)
     members, read, stop = _fit_members(recipe, job, supply)
     ensemble = empty_ensemble(plan, job.layout.context)

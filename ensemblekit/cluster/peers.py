@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,6 @@ from ensemblekit.contracts import Floats, Ints, PluginError
 from ensemblekit.contracts.peers import Peers
 from ensemblekit.contracts.workers import blocks
 
-Value = TypeVar("Value")
 DRAWS_AT_ONCE = 1 << 20
 
 
@@ -35,7 +34,7 @@ class Team(Peers):
         self.post, self.seat, self.size = post, seat, len(seat.addresses)
         self.n_merges = self.checksum = 0
 
-    def merge(self, value: Value, combine: Callable[[Value, Value], Value]) -> Value:
+    def merge[Value](self, value: Value, combine: Callable[[Value, Value], Value]) -> Value:
         self.n_merges += 1
         self.vouch(combine.__name__.encode())
         rank, n_paired = self.seat.rank, 1 << self.size.bit_length() - 1

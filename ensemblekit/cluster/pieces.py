@@ -29,7 +29,7 @@ class Piece(NamedTuple):
     frame: Any
 
     @classmethod
-    def of(cls, binnings: Sequence[Binning] | None, rows: Rowset, place: Place) -> "Piece":
+    def of(cls, binnings: Sequence[Binning] | None, rows: Rowset, place: Place) -> Piece:
         """Without binnings, it keeps the values."""
         sample, features = rows.sample, rows.sample.features
         return cls(
@@ -43,7 +43,7 @@ class Piece(NamedTuple):
             None if binnings else features.frame(),
         )
 
-    def take(self, rows: Ints) -> "Piece":
+    def take(self, rows: Ints) -> Piece:
         return self._replace(
             **{name: own[rows] for name, own in self._arrays().items()},
             side={name: own[rows] for name, own in self.side.items()},
@@ -52,7 +52,7 @@ class Piece(NamedTuple):
         )
 
     @staticmethod
-    def joined(*pieces: "Piece") -> "Piece":
+    def joined(*pieces: Piece) -> Piece:
         first, frames = pieces[0], (nw.from_native(piece.frame) for piece in pieces)
         arrays: Any = {name: np.concatenate([getattr(piece, name) for piece in pieces]) for name in first._arrays()}
         return first._replace(

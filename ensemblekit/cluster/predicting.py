@@ -4,17 +4,15 @@ from collections.abc import Callable
 from copy import copy
 from functools import wraps
 from operator import call
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 
 from ensemblekit.contracts import Array
 from ensemblekit.data.lazy import is_dask
 
-Method = TypeVar("Method", bound=Callable[..., Any])
 
-
-def partition_wise(method: Method) -> Method:
+def partition_wise[Method: Callable[..., Any]](method: Method) -> Method:
     """Let an estimator's method of X take a Dask collection, for which it returns a lazy Dask array."""
 
     @wraps(method)

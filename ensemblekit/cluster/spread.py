@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from dask import delayed
@@ -12,7 +12,6 @@ from ensemblekit.contracts import DataError, Ints
 from ensemblekit.contracts.features import Block
 from ensemblekit.orchestration.run import Rowset
 
-Value = TypeVar("Value")
 Inputs = tuple[Any, dict[str, Any]]  # one partition of X, and of what comes with it by name
 
 
@@ -23,7 +22,7 @@ def submit_each(client: Any, partitions: dict[int, Inputs], work: Callable[..., 
     return list(client.compute(tasks))
 
 
-def _in_partition(work: Callable[..., Value], number: int, X: Any, others: dict[str, Any]) -> Value:
+def _in_partition[Value](work: Callable[..., Value], number: int, X: Any, others: dict[str, Any]) -> Value:
     try:
         return work(number, X, others)
     except DataError as error:
@@ -73,11 +72,11 @@ class Spread:
         chosen = dict(list(self.partitions.items())[: 1 if only_first else None])
         return submit_each(self.client, chosen, partial(_on_rows, self.read, self.places, work))
 
-    def map(self, work: Callable[[Rowset, Place], Value], only_first: bool = False) -> Iterator[Value]:
+    def map[Value](self, work: Callable[[Rowset, Place], Value], only_first: bool = False) -> Iterator[Value]:
         return stream(self.client, self.submit(work, only_first))
 
 
-def _on_rows(
+def _on_rows[Value](
     read: Callable[..., Rowset], places: dict[int, Place], work: Callable[..., Value], number: int, *partition: Any
 ) -> Value:
     rows, place = read(*partition), places[number]

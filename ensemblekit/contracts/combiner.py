@@ -29,7 +29,7 @@ class Combiner(Part, ABC):
     def combine(self, outputs: Floats, weights: Floats) -> Floats:
         """(members, rows, outputs) and (members,) to (rows, outputs), for one block of rows."""
 
-    def fit(self, outputs: Floats, sample: Sample, context: Context) -> "Combiner":
+    def fit(self, outputs: Floats, sample: Sample, context: Context) -> Combiner:
         """Return a combiner trained on the members' out-of-fold `outputs` for the rows of `sample`."""
         return self
 

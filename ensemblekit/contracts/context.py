@@ -49,7 +49,7 @@ class Partition(NamedTuple):
     size: int
 
     @classmethod
-    def of(cls, labels: Array) -> "Partition":
+    def of(cls, labels: Array) -> Partition:
         """A set for each distinct label, numbered in the order of their first rows."""
         numbers: dict[Any, int] = {}
         ids = np.array([numbers.setdefault(label, len(numbers)) for label in labels.tolist()], np.intp)
@@ -158,11 +158,11 @@ class Context:
         """A generator that starts alike in every round, for draws that the members must agree on."""
         return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(*self.path, 2**32 - 1)))
 
-    def nested(self, *branch: int, **changes: Any) -> "Context":
+    def nested(self, *branch: int, **changes: Any) -> Context:
         """A context for work inside this round, with random draws of its own."""
         return changed(self, path=(*self.path, self.round, *branch), round=0, **changes)
 
-    def take(self, rows: Rows, weight: Floats | None = None) -> "Context":
+    def take(self, rows: Rows, weight: Floats | None = None) -> Context:
         """The context of a subset of the rows, optionally with other weights."""
         side = SideData({name: values[rows] for name, values in self.side.items()}, getattr(self.side, "read", None))
         return changed(self, side=side, weight=self.weight[rows] if weight is None else weight)

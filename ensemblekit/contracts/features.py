@@ -2,14 +2,12 @@
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from threading import RLock
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ensemblekit.contracts.arrays import Array, Floats, Ints, Rows
 from ensemblekit.contracts.workers import Workers, blocks
-
-Value = TypeVar("Value")
 
 
 class Block(NamedTuple):
@@ -20,12 +18,12 @@ class Block(NamedTuple):
     weight: Floats | None
     target: Array | None
 
-    def take(self, rows: Rows) -> "Block":
+    def take(self, rows: Rows) -> Block:
         weight, target = (None if own is None else own[rows] for own in (self.weight, self.target))
         return Block(self.first, self.values[rows], weight, target)
 
     @classmethod
-    def joined(cls, parts: Sequence["Block"]) -> "Block":
+    def joined(cls, parts: Sequence[Block]) -> Block:
         """The rows of dense blocks, end to end."""
         values, weight, target = (
             None if own[0] is None else np.concatenate(own) for own in list(zip(*parts, strict=True))[1:]
@@ -91,7 +89,7 @@ class Features:
         return not isinstance(self.values, np.ndarray)
 
     @property
-    def origin(self) -> "Features":
+    def origin(self) -> Features:
         """The whole table of which this is a subset; itself otherwise."""
         return self._subset[0].origin if self._subset else self
 
@@ -125,7 +123,7 @@ class Features:
         """These rows, with all or some columns, as the user's kind of dataframe; None if the user gave an array."""
         return self._source(self.row_numbers, columns) if self._source else None
 
-    def take(self, rows: Rows) -> "Features":
+    def take(self, rows: Rows) -> Features:
         """A subset, by row numbers or a slice. Nothing is copied until it is read."""
         if isinstance(rows, slice):
             rows = slice(*rows.indices(len(self))[:2])
@@ -140,12 +138,12 @@ class Features:
         """All the rows, with the target of `guide`."""
         return Block(0, self.values, self.weight, None if self.guide is None else self.guide[0])
 
-    def map_blocks(self, work: Callable[[Block], Value], workers: Workers) -> Iterable[Value]:
+    def map_blocks[Value](self, work: Callable[[Block], Value], workers: Workers) -> Iterable[Value]:
         """What `work` makes of each block of the rows, in order. It runs where the rows are, which may be elsewhere."""
         whole, parts = self.as_block(), blocks(len(self), -(-len(self) // workers.n_threads))
         return workers.map(lambda rows: work(whole.take(rows)._replace(first=rows.start)), parts)
 
-    def derived(
+    def derived[Value](
         self, key: Hashable, build: Callable[[], Value], take: Callable[[Value, Rows], Value] | None = None
     ) -> Value:
         """What `build` returns, computed once for each `key`.

@@ -16,7 +16,7 @@ class Term(NamedTuple):
     2
     """
 
-    formula: "Formula"
+    formula: Formula
     weight: float = 1.0
     output: int | None = None
 

@@ -37,10 +37,10 @@ class Learner(Part, ABC):
     def prepare(self, features: Features, context: Context) -> None:
         """Do once, with all threads, what every member needs. Keep the result with `features.derived`."""
 
-    def sized_like(self, member: Member) -> "Learner":
+    def sized_like(self, member: Member) -> Learner:
         """A learner that needs no held-out rows to fit members of the size that this one found for `member`."""
         return self
 
-    def validated_on(self, sample: Sample, context: Context) -> "Learner":
+    def validated_on(self, sample: Sample, context: Context) -> Learner:
         """A learner that stops early on these rows, which `fit` got as `X_val`. It gives the trait `"validation"`."""
         return self

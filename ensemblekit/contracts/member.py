@@ -51,11 +51,11 @@ class Member(ABC):
         """`predict` as a function of one row's `Features.values`, for when making the features would take as long."""
         return None
 
-    def as_label(self, codes: Floats) -> "Member":
+    def as_label(self, codes: Floats) -> Member:
         """A member whose output is the row of `codes` for the class that this one scores highest."""
         return LabelMember(self, codes)
 
-    def with_leaves(self, refit: "Callable[[LeafMember, int | None], Floats]") -> "Member":
+    def with_leaves(self, refit: Callable[[LeafMember, int | None], Floats]) -> Member:
         """Replace leaf values by `refit(tree, output)`, where `output` is None for a tree that serves all outputs."""
         raise PluginError(f"{type(self).__name__} has no leaves, though its learner gives the trait 'leaves'.")
 
@@ -77,12 +77,12 @@ class Member(ABC):
         return self
 
     @classmethod
-    def bundle(cls, members: Sequence[Self], weights: Floats) -> "Member | None":
+    def bundle(cls, members: Sequence[Self], weights: Floats) -> Member | None:
         """One faster member for the weighted sum of several, if there is one."""
         return None
 
     @classmethod
-    def bundle_outputs(cls, rounds: Sequence[Sequence[Self]], weights: Floats) -> "Member | None":
+    def bundle_outputs(cls, rounds: Sequence[Sequence[Self]], weights: Floats) -> Member | None:
         """`bundle`, where each summand is a member of a single output for each output."""
         return None
 
@@ -121,7 +121,7 @@ class LeafMember(Member):
     def as_label(self, codes: Floats) -> Member:
         return self.with_values(codes[top_class(self.values)])
 
-    def with_leaves(self, refit: "Callable[[LeafMember, int | None], Floats]") -> Member:
+    def with_leaves(self, refit: Callable[[LeafMember, int | None], Floats]) -> Member:
         return self.with_values(refit(self, None))
 
     def leaf_sums(self, values: Floats, sample: Sample, context: Context) -> Floats:

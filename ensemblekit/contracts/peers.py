@@ -1,13 +1,10 @@
 """The processes that share the rows of one fit."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 import numpy as np
 
 from ensemblekit.contracts.arrays import Floats, Ints
-
-Value = TypeVar("Value")
 
 
 class Peers:
@@ -24,7 +21,7 @@ class Peers:
 
     size = 1
 
-    def merge(self, value: Value, combine: Callable[[Value, Value], Value]) -> Value:
+    def merge[Value](self, value: Value, combine: Callable[[Value, Value], Value]) -> Value:
         """Every peer's value, combined in pairs. All get the same result."""
         return value
 

@@ -133,7 +133,7 @@ class Sample:
         """For each of `rows`, its weight times its count."""
         return self.row_weight if self.counts is None else self.row_weight[self.rows] * self.counts[self.rows]
 
-    def is_consistent(self, trusted: "Sample | None" = None) -> bool:
+    def is_consistent(self, trusted: Sample | None = None) -> bool:
         """Whether the arrays have the shapes and ranges that kernels rely on. Those of `trusted` aren't read."""
         own, known, n_rows = vars(self), () if trusted is None else vars(trusted).values(), len(self.features)
         for name, low, high in (
@@ -157,21 +157,21 @@ class Sample:
         X = X if self.allowed_columns is None else X[:, self.allowed_columns]
         return Bag(X, self.response[self.rows], self.bag_weight.copy())
 
-    def with_rows(self, rows: Any, held_out: Any = None) -> "Sample":
+    def with_rows(self, rows: Any, held_out: Any = None) -> Sample:
         """Make these row numbers the bag. A row that is listed twice counts twice."""
         n_rows = len(self.target)
         counts = np.bincount(_numbers(rows, n_rows, "row"), minlength=n_rows)
         reserved = self.reserved_rows if held_out is None else _numbers(held_out, n_rows, "held-out row")
         return changed(self, counts=counts, reserved_rows=reserved)
 
-    def with_counts(self, counts: Any) -> "Sample":
+    def with_counts(self, counts: Any) -> Sample:
         """Make the bag from a count, or a boolean, for every row."""
         counts = np.asarray(counts)
         if counts.shape != (len(self.target),) or counts.dtype.kind not in "iub" or counts.min() < 0:
             raise PluginError(f"counts must be {len(self.target)} integers of at least 0")
         return changed(self, counts=counts.astype(np.int64, copy=False))
 
-    def with_columns(self, columns: Any) -> "Sample":
+    def with_columns(self, columns: Any) -> Sample:
         """Allow only these column numbers."""
         return changed(self, allowed_columns=np.unique(_numbers(columns, self.features.n_columns, "column")))
 
@@ -179,7 +179,7 @@ class Sample:
         """The rows in the bag, each as often as it was drawn: the population for a further draw."""
         return self.rows if self.counts is None else np.repeat(self.rows, self.counts[self.rows])
 
-    def scaled(self, factor: Floats) -> "Sample":
+    def scaled(self, factor: Floats) -> Sample:
         """Multiply each row's weight by a factor, leaving its response as it is."""
         by_row = np.asarray(factor, float).reshape(-1, 1)
         if len(by_row) != len(self.weight) or not (by_row.min() >= 0 and by_row.max() < np.inf):
@@ -189,7 +189,7 @@ class Sample:
         factor = by_row[:, 0] if self.factor is None else self.factor * by_row[:, 0]
         return changed(self, weight=weight, descent=_times(self.descent, by_row), curvature=curvature, factor=factor)
 
-    def take(self, rows: Ints) -> "Sample":
+    def take(self, rows: Ints) -> Sample:
         """A sample that has only these rows, each once, with its response as a plain target."""
         weight = self.row_weight[rows, None]
         target, n_classes = (self.target, self.n_classes) if self.descent is None else (self.response, 0)
@@ -198,17 +198,17 @@ class Sample:
             features=features, target=target[rows], n_classes=n_classes, weight=weight, allowed_columns=columns
         )
 
-    def output(self, index: int) -> "Sample":
+    def output(self, index: int) -> Sample:
         """The sample for fitting one output alone."""
         if index not in self._outputs:  # kept, so that a member can tell that a step asks about its own arrays
             self._outputs[index] = self._one_output(index)
         return self._outputs[index]
 
     @cached_property
-    def _outputs(self) -> "dict[int, Sample]":
+    def _outputs(self) -> dict[int, Sample]:
         return {}
 
-    def _one_output(self, index: int) -> "Sample":
+    def _one_output(self, index: int) -> Sample:
         weight = _column(self.weight, index)
         curvature = None if self.curvature is None else _column(self.curvature, index)
         curvature = weight if self.is_reweighted else curvature

@@ -19,7 +19,7 @@ class Validator:
     allowed: str
     others: tuple[Any, ...]
 
-    def __call__(self, part: Any, attribute: "Attribute[Any]", value: Any) -> None:
+    def __call__(self, part: Any, attribute: Attribute[Any], value: Any) -> None:
         if not self._accepts(value):
             self.check(f"{type(part).__name__}: {attribute.name}", value)
 

@@ -1,14 +1,12 @@
 """Copying immutable values quickly."""
 
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import attrs
 
-Value = TypeVar("Value")
 
-
-def changed(value: Value, **changes: Any) -> Value:
+def changed[Value](value: Value, **changes: Any) -> Value:
     """`attrs.evolve` for a class without slots or validators. A round makes several copies, and this is 5× as fast."""
     copy = object.__new__(type(value))
     state = copy.__dict__

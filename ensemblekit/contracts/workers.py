@@ -7,12 +7,9 @@ from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import suppress
 from itertools import chain, islice
 from time import perf_counter
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 STRIPE_VALUES = 100_000
 TINY_JOB, SHORT_JOB, SHORT_JOBS_AT_ONCE = 0.0003, 0.002, 48  # in seconds
@@ -37,7 +34,7 @@ def shares(n_rows: int, n_threads: int) -> list[slice]:
     return blocks(n_rows, max(-(-n_rows // n_threads), 2 * STRIPE_VALUES))
 
 
-def _awaited(job: Future[Result]) -> Result:
+def _awaited[Result](job: Future[Result]) -> Result:
     """Wait in short spells: a signal that another thread receives doesn't end an open-ended wait."""
     while not job.done():
         with suppress(TimeoutError):
@@ -71,7 +68,7 @@ class Workers:
         if self._pool:
             self._pool.shutdown(cancel_futures=True)
 
-    def alone(self) -> "Workers":
+    def alone(self) -> Workers:
         """Workers for a job that already has a thread to itself."""
         single = Workers()
         single.cancelled = self.cancelled
@@ -82,17 +79,17 @@ class Workers:
         if self.cancelled[0]:
             raise CancelledError
 
-    def start(self, work: Callable[..., Result], *arguments: Any) -> Future[Result]:
+    def start[Result](self, work: Callable[..., Result], *arguments: Any) -> Future[Result]:
         """Run `work` on another thread."""
         self._pool = self._pool or ThreadPoolExecutor(self.n_threads, "ensemblekit")
         return self._pool.submit(work, *arguments)
 
-    def interruptibly(self, work: Callable[..., Result], *arguments: Any) -> Result:
+    def interruptibly[Result](self, work: Callable[..., Result], *arguments: Any) -> Result:
         """Run a long kernel that watches `cancelled`. Ctrl-C can't reach a thread that is inside one."""
         with self.alone() as aside:
             return _awaited(aside.start(work, *arguments))
 
-    def map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    def map[Item, Result](self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """Do short jobs. The caller takes part, so nothing waits for a thread to wake."""
         if self.n_threads == 1 or len(items) <= 1:
             return [work(item) for item in items]
@@ -113,7 +110,7 @@ class Workers:
                 helper.result()
         return results
 
-    def stream(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    def stream[Item, Result](self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """Do long jobs and yield their results in order. The caller only waits, so Ctrl-C reaches it at once.
 
         Jobs that turn out short are not worth handing over one by one, so the caller takes part in batches of them.
@@ -139,7 +136,7 @@ class Workers:
             yield from self.map(timed, batch)
         yield from self._spread(work, remaining, lambda: False)
 
-    def _spread(
+    def _spread[Item, Result](
         self, work: Callable[[Item], Result], items: Iterator[Item], is_done: Callable[[], bool]
     ) -> Iterator[Result]:
         pending: deque[Future[Result]] = deque()

@@ -30,7 +30,7 @@ class Binning:
     is_categorical: Array
 
     @classmethod
-    def learn(cls, features: Features, max_bins: int | None, workers: Workers) -> "Binning":
+    def learn(cls, features: Features, max_bins: int | None, workers: Workers) -> Binning:
         """At most `max_bins` bins for the values of each ordered column; with None, one for each distinct value."""
         is_categorical, most = features.n_levels > 0, max_bins or len(features)
         table, sizes = learn_table(features, most, workers)

@@ -76,7 +76,7 @@ class Coder:
             yield rows, window
             write_stored(starts, codes.indices, self.zero_codes, True, window)
 
-    def narrowed(self, columns: Ints, codes: Ints) -> tuple["Coder", Ints, Ints]:
+    def narrowed(self, columns: Ints, codes: Ints) -> tuple[Coder, Ints, Ints]:
         """The coarsest coder that still tells each of these codes from the next one in its column.
 
         Return it with what the columns and the codes become. Categorical columns keep their codes.

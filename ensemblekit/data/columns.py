@@ -28,7 +28,7 @@ class Census(NamedTuple):
     level_unit: str = "numbers"
 
     @classmethod
-    def of(cls, name: Any, raw: Raw, is_declared: bool) -> "Census":
+    def of(cls, name: Any, raw: Raw, is_declared: bool) -> Census:
         if _is_all_missing(raw):
             return cls("empty")
         if isinstance(raw, Numbers) and not is_declared:
@@ -60,7 +60,7 @@ class Column:
     level_unit: str = "numbers"
 
     @classmethod
-    def of(cls, name: Any, census: Census) -> "Column":
+    def of(cls, name: Any, census: Census) -> Column:
         kind, levels, counts = census.kind, census.levels, census.counts
         if not levels:
             return cls(name, kind)

@@ -26,7 +26,7 @@ class Entries(NamedTuple):
     stride: int = 1
 
     @classmethod
-    def of(cls, columns: Array, weight: Floats | None, signal: Floats) -> "Entries":
+    def of(cls, columns: Array, weight: Floats | None, signal: Floats) -> Entries:
         """From (columns, rows)."""
         values, weights = np.ascontiguousarray(columns), np.empty(0)
         if weight is None:

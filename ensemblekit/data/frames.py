@@ -26,7 +26,7 @@ FLOAT_SCHEMAS = {nw.Float32()}, {nw.Float64()}
 class FrameSource(Source):
     """Any dataframe that narwhals reads."""
 
-    def __init__(self, frame: "nw.DataFrame[Any]") -> None:
+    def __init__(self, frame: nw.DataFrame[Any]) -> None:
         self._frame, self.names = frame, tuple(frame.columns)
         self.n_rows, self.n_columns = frame.shape
 
@@ -35,7 +35,7 @@ class FrameSource(Source):
         is_plain = self._frame.implementation.is_polars() and set(self._frame.schema.values()) in FLOAT_SCHEMAS
         return self._frame.to_numpy() if is_plain else None
 
-    def frame(self, backend: str) -> "nw.DataFrame[Any]":
+    def frame(self, backend: str) -> nw.DataFrame[Any]:
         return self._frame
 
     def first_row(self) -> Sequence[Any]:
@@ -45,7 +45,7 @@ class FrameSource(Source):
         return read_series(self._frame.get_column(self.name(index)), self.name(index))
 
 
-def read_series(series: "nw.Series[Any]", name: Any) -> Raw:
+def read_series(series: nw.Series[Any], name: Any) -> Raw:
     dtype = series.dtype
     if dtype in (nw.String, nw.Categorical, nw.Enum):
         return _text_levels(series)
@@ -60,7 +60,7 @@ def read_series(series: "nw.Series[Any]", name: Any) -> Raw:
     return Numbers(column.values, "dates with a time zone") if is_zoned and isinstance(column, Numbers) else column
 
 
-def _text_levels(series: "nw.Series[Any]") -> Levels:
+def _text_levels(series: nw.Series[Any]) -> Levels:
     is_declared = series.dtype != nw.String
     is_ordered = is_declared and nw.is_ordered_categorical(series)
     if series.implementation.is_pyarrow():  # narwhals would turn a dictionary's numbers into text
@@ -87,7 +87,7 @@ def _arrow_values(array: Any) -> list[Any]:
     return list(array.to_pandas() if is_from_pandas else array.to_pylist())
 
 
-def _polars_levels(series: "nw.Series[Any]", is_ordered: bool) -> tuple[Ints, list[Any]]:
+def _polars_levels(series: nw.Series[Any], is_ordered: bool) -> tuple[Ints, list[Any]]:
     """From the numbers that polars keeps for categories. Those of an unordered type may have gaps."""
     if series.dtype == nw.String:
         series = series.cast(nw.Enum(series.unique().drop_nulls().to_list()))
@@ -116,7 +116,7 @@ class PandasSource(Source):
         )
         return as_floats(self._frame.to_numpy()) if is_plain else None
 
-    def frame(self, backend: str) -> "nw.DataFrame[Any]":
+    def frame(self, backend: str) -> nw.DataFrame[Any]:
         frame: nw.DataFrame[Any] = nw.from_native(self._frame, eager_only=True)
         return frame
 
@@ -148,7 +148,7 @@ def read_pandas_series(series: Any, name: Any) -> Raw:
         return read_array(series.dt.to_timestamp().to_numpy(), name)
     try:
         codes, levels = series.factorize()
-    except (TypeError, NotImplementedError):  # unhashable values; the general reader says so
+    except TypeError, NotImplementedError:  # unhashable values; the general reader says so
         return read_objects(series.tolist(), name)
     column = without_missing(Levels(codes, levels.tolist()))
     return as_numbers(column) or column

@@ -67,7 +67,7 @@ def _thinned(
     found, counts = [], [np.zeros(size) for size in features.n_levels if size]
     for exceptions, own_counts in features.map_blocks(partial(_survey, usual, features.n_levels), workers):
         found.append(exceptions)
-        counts = list(map(np.add, counts, own_counts))
+        counts = list(map(np.add, counts, own_counts, strict=True))
     unseen = np.concatenate([own.unseen for own in found])
 
     def cut_one(column: int) -> Floats:

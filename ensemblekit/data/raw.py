@@ -23,9 +23,9 @@ class Numbers(NamedTuple):
 
     values: Floats
     unit: Unit = "numbers"
-    exact: "Levels | None" = None  # the values as they came, if floats may have rounded them
+    exact: Levels | None = None  # the values as they came, if floats may have rounded them
 
-    def take(self, rows: Rows) -> "Numbers":
+    def take(self, rows: Rows) -> Numbers:
         return Numbers(self.values[rows], self.unit, self.exact and self.exact.take(rows))
 
 
@@ -37,7 +37,7 @@ class Levels(NamedTuple):
     is_declared: bool = False  # by a categorical type
     is_ordered: bool = False
 
-    def take(self, rows: Rows) -> "Levels":
+    def take(self, rows: Rows) -> Levels:
         return self._replace(codes=self.codes[rows])
 
     def spread(self, by_level: Any) -> Floats:

@@ -27,7 +27,7 @@ class RecordSource(Source):
                 )
 
     @classmethod
-    def from_mapping(cls, X: Mapping[Any, Any]) -> "RecordSource":
+    def from_mapping(cls, X: Mapping[Any, Any]) -> RecordSource:
         def as_column(value: Any) -> Any:
             if (type(value) is np.ndarray and value.ndim == 1) or is_into_series(value):
                 return value
@@ -40,7 +40,7 @@ class RecordSource(Source):
         return cls({name: as_column(value) for name, value in X.items()})
 
     @classmethod
-    def from_rows(cls, rows: Any) -> "RecordSource":
+    def from_rows(cls, rows: Any) -> RecordSource:
         names = dict.fromkeys(name for row in rows for name in row)
         return cls({name: [row.get(name) for row in rows] for name in names})
 
@@ -57,7 +57,7 @@ class RecordSource(Source):
             return read_pandas_series(values, name)
         return read_series(nw.from_native(values, series_only=True), name)
 
-    def frame(self, backend: str) -> "nw.DataFrame[Any] | None":
+    def frame(self, backend: str) -> nw.DataFrame[Any] | None:
         if not backend:
             return None
         lists = (
@@ -82,5 +82,5 @@ class RowSource(Source):
     def column(self, index: int) -> Raw:
         return read_objects([self.record[self.name(index)]], self.name(index))
 
-    def frame(self, backend: str) -> "nw.DataFrame[Any] | None":
+    def frame(self, backend: str) -> nw.DataFrame[Any] | None:
         return RecordSource.from_rows([self.record]).frame(backend)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from importlib.util import find_spec
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from attrs import frozen
@@ -20,8 +20,6 @@ from ensemblekit.kernels import read_only
 
 MAX_ROWS, MAX_COLUMNS = 10**9, 2**24
 ROWS_FOR_THREADS = 30_000  # with fewer, reading a column is mostly Python, which threads can't share
-
-Result = TypeVar("Result")
 
 
 @frozen(eq=False)
@@ -48,7 +46,7 @@ class Schema:
         rows: Ints | None,
         weight: Floats | None,
         workers: Workers = ALONE,
-    ) -> tuple["Schema", Features]:
+    ) -> tuple[Schema, Features]:
         """The schema and the features of the training data. Only `rows` count, if they are given."""
         _check_size(source)
         declared = declared_columns(categorical, source)
@@ -72,7 +70,7 @@ class Schema:
         return schema, schema._features(values, source, rows, weight)
 
     @classmethod
-    def of(cls, columns: list[Column], source: Source, offset: Any) -> "Schema":
+    def of(cls, columns: list[Column], source: Source, offset: Any) -> Schema:
         frame = source.frame("")
         position = None if offset is None else position_of(offset, source, "offset")
         for_records = "pandas" if source.names and find_spec("pandas") else ""
@@ -163,7 +161,7 @@ class Schema:
         own = record if positions is None else [record[position] for position in positions]
         if self._is_plain and NUMBER_TYPES.issuperset(map(type, own)):
             return np.array([own], float)
-        numbers = list(map(Column.encode_plain, self.columns, own))
+        numbers = list(map(Column.encode_plain, self.columns, own, strict=True))
         while None in numbers:
             index = numbers.index(None)
             numbers[index] = self.columns[index].encode(
@@ -195,7 +193,7 @@ class Schema:
         return offset
 
 
-def _for_each_column(work: Callable[[int], Result], values: Floats, workers: Workers) -> list[Result]:
+def _for_each_column[Result](work: Callable[[int], Result], values: Floats, workers: Workers) -> list[Result]:
     return (workers if len(values) >= ROWS_FOR_THREADS else ALONE).map(work, range(values.shape[1]))
 
 

@@ -29,7 +29,7 @@ class Source:
     def column(self, index: int) -> Raw:
         raise NotImplementedError
 
-    def frame(self, backend: str) -> "nw.DataFrame[Any] | None":
+    def frame(self, backend: str) -> nw.DataFrame[Any] | None:
         """The table as a dataframe, if its columns have names."""
         return None
 

@@ -26,7 +26,7 @@ class Signal(NamedTuple):
     spread: float
 
     @classmethod
-    def learn(cls, sample: Block, n_classes: int) -> "Signal":
+    def learn(cls, sample: Block, n_classes: int) -> Signal:
         if sample.target is None:
             return cls(None, 0.0, 1.0)
         weight = np.ones(len(sample.target)) if sample.weight is None else sample.weight

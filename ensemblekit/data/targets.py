@@ -1,7 +1,6 @@
 """Checking what comes with X, row by row: targets, weights and side data."""
 
 import math
-import warnings
 from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple
@@ -11,6 +10,7 @@ from scipy.sparse import issparse
 from sklearn.exceptions import DataConversionWarning
 
 from ensemblekit.contracts import Array, DataError, Floats, Ints
+from ensemblekit.contracts.warning import warn
 from ensemblekit.data.lazy import refuse_dask
 from ensemblekit.data.raw import Levels, Numbers, distinct, read_array
 
@@ -119,7 +119,7 @@ class LabelTally(NamedTuple):
     totals: Floats | None
 
     @classmethod
-    def joined(cls, parts: Sequence["LabelTally"]) -> "LabelTally":
+    def joined(cls, parts: Sequence[LabelTally]) -> LabelTally:
         if len(parts) == 1:
             return parts[0]
         labels, codes = _distinct_labels(np.concatenate([part.labels for part in parts]), "y")
@@ -138,7 +138,7 @@ def class_totals(codes: Ints, weight: Floats | None) -> Floats:
 
 
 def warn_of_column_vector() -> None:
-    warnings.warn("A column-vector y was passed when a 1d array was expected.", DataConversionWarning, stacklevel=5)
+    warn("A column-vector y was passed when a 1d array was expected.", DataConversionWarning)
 
 
 def check_classes(classes: Array, n_rows: int) -> None:

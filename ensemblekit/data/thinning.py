@@ -31,7 +31,7 @@ class Thinning(NamedTuple):
     tail: int
 
     @classmethod
-    def of(cls, n_rows: int, n_columns: int, max_bins: int) -> "Thinning":
+    def of(cls, n_rows: int, n_columns: int, max_bins: int) -> Thinning:
         per_bin = max(LEAST_ROWS_PER_BIN, min(ROWS_PER_BIN, SAMPLE_VALUES // (250 * n_columns)))
         stride = max(1, n_rows // (per_bin * max(max_bins - 5, 250)))
         return cls(stride, max(1, n_rows // stride // max(TAIL, 8 * stride)))
@@ -68,7 +68,7 @@ class Usual(NamedTuple):
     n_known: Ints  # 0 for a column of many values
 
     @classmethod
-    def anything(cls, n_columns: int, max_bins: int) -> "Usual":
+    def anything(cls, n_columns: int, max_bins: int) -> Usual:
         bounds = np.tile([-np.inf, np.inf], (n_columns, 1))
         return cls(bounds, np.full((n_columns, max_bins + 1), np.nan), np.zeros(n_columns, np.int64))
 
@@ -80,7 +80,7 @@ class Usual(NamedTuple):
         if len(ordered) and (size := np.count_nonzero(is_new) + 1) < self.known.shape[1]:
             self.known[column, :size], self.n_known[column] = ordered[np.r_[True, is_new]], size
 
-    def exceptions(self, block: Block) -> "Exceptions":
+    def exceptions(self, block: Block) -> Exceptions:
         n_rows, n_columns = block.values.shape
         size = max(TILE, VALUES_PER_CALL // n_columns)
         found, recent, parts = np.empty(size * n_columns, np.int64), np.full((n_columns, 1 << HASH_BITS), np.nan), []

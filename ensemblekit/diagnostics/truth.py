@@ -22,7 +22,7 @@ class Truth(NamedTuple):
     share: Floats
 
     @classmethod
-    def read(cls, y: Any, sample_weight: Any, n_rows: int, classes: Array | None) -> "Truth":
+    def read(cls, y: Any, sample_weight: Any, n_rows: int, classes: Array | None) -> Truth:
         if not n_rows:
             raise DataError("X has no rows to measure on.")
         weight = read_weights(sample_weight, "sample_weight", n_rows)

@@ -1,10 +1,10 @@
 """What every estimator shares: fitting a recipe."""
 
-import warnings
 from typing import Any, NamedTuple, Self
 
 from ensemblekit import registry
 from ensemblekit.contracts import DataError, RecipeError, Workers
+from ensemblekit.contracts.warning import warn
 from ensemblekit.data.lazy import is_dask, refuse_dask
 from ensemblekit.estimators.common import Facts
 from ensemblekit.estimators.inputs import Arguments, split_side
@@ -74,7 +74,7 @@ class BaseEnsemble(InspectedEnsemble):
                 with Workers(thread_count(self.n_jobs)) as workers:
                     fitted = self._fit_here(training, validation, callbacks, workers)
         if unread := sorted(side.keys() - fitted.side_read):
-            warnings.warn(f"No part of this recipe read {unread}, so passing it to fit changed nothing.", stacklevel=2)
+            warn(f"No part of this recipe read {unread}, so passing it to fit changed nothing.")
         self._set_fitted(fitted.attributes)
         return self
 

@@ -4,14 +4,12 @@ Estimators are dataclasses, which gives scikit-learn the explicit `__init__` tha
 """
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeVar, dataclass_transform
+from typing import Any, NamedTuple, dataclass_transform
 
 import numpy as np
 
 from ensemblekit.contracts import RecipeError, Sampler, Task
 from ensemblekit.samplers import Bootstrap, ByGroup, Subsample
-
-Kind = TypeVar("Kind", bound=type)
 
 
 class Facts(NamedTuple):
@@ -26,7 +24,7 @@ class Facts(NamedTuple):
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False, field_specifiers=(field,))
-def parameters(cls: Kind) -> Kind:
+def parameters[Kind: type](cls: Kind) -> Kind:
     return dataclass(kw_only=True, repr=False, eq=False)(cls)  # type: ignore[return-value]
 
 

@@ -38,7 +38,7 @@ class Given(NamedTuple):
     suffix: str
 
     @classmethod
-    def read(cls, X: Any, y: Any, weight: Any, side: dict[str, Any], suffix: str = "") -> "Given":
+    def read(cls, X: Any, y: Any, weight: Any, side: dict[str, Any], suffix: str = "") -> Given:
         source = read_table(X)
         arrays = {
             name: per_row(values, name + suffix, source.n_rows) for name, values in side.items() if values is not None

@@ -21,7 +21,7 @@ class ErrorQuantiles:
     coverage: Floats
 
     @classmethod
-    def learn(cls, errors: Floats, weight: Floats) -> "ErrorQuantiles":
+    def learn(cls, errors: Floats, weight: Floats) -> ErrorQuantiles:
         order = np.argsort(errors, axis=0)
         # The new row is one more draw, which may be the worst of all.
         coverage = weight[order].cumsum(axis=0) / (weight.sum() + min(weight.mean(), 1.0))

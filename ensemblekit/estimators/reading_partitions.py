@@ -36,7 +36,7 @@ def read_training(client: Any, model: BaseEnsemble, arguments: Arguments, seed: 
     reader = _Reader(model, "", _target_kind(client, model, arguments, partitions))
     names = [source.name(index) for index in range(source.n_columns)]
     counts, censuses = _survey(client, reader, partitions, names)
-    schema = Schema.of(list(map(Column.of, names, censuses)), source, model.offset)
+    schema = Schema.of(list(map(Column.of, names, censuses, strict=True)), source, model.offset)
     reading = Reading(reader.kind, schema, model._context(reader.kind, schema, seed))
     return Spread(client, partitions, counts, partial(reader.rowset, reading)), reading
 
@@ -81,7 +81,7 @@ def _tally(model: BaseEnsemble, _: int, X: Any, others: dict[str, Any]) -> Any:
 
 
 def _survey(
-    client: Any, reader: "_Reader", partitions: list[Inputs], names: list[Any]
+    client: Any, reader: _Reader, partitions: list[Inputs], names: list[Any]
 ) -> tuple[list[Count], list[Census]]:
     """Each partition's count, and each column's census. Those are merged as they come, since each lists the levels."""
     counts: list[Count] = []

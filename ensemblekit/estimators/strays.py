@@ -1,11 +1,11 @@
 """Keeping a few wild targets, such as a slipped unit or a code for "unknown", from ruling a booster."""
 
-import warnings
 from typing import NamedTuple
 
 import numpy as np
 
 from ensemblekit.contracts import Floats
+from ensemblekit.contracts.warning import warn
 from ensemblekit.estimators.inputs import Given
 from ensemblekit.estimators.reading import Target, TargetKind
 from ensemblekit.estimators.regressor import BaseRegressor
@@ -60,9 +60,8 @@ def _limits(ends: Floats, n_suspects: int, minds_low: bool, minds_high: bool) ->
     ordinary = np.where(is_stray, np.nan, ends)
     least, greatest = np.nanmin(ordinary, axis=0), np.nanmax(ordinary, axis=0)
     row, column = np.argwhere(is_stray)[-1]
-    warnings.warn(
+    warn(
         f"y has {is_stray.sum()} stray value(s), such as {ends[row, column]:g} where the others run from "
-        f"{least[column]:g} to {greatest[column]:g}. Each counts as the nearer of those. Check them, or fit log(y).",
-        stacklevel=6,
+        f"{least[column]:g} to {greatest[column]:g}. Each counts as the nearer of those. Check them, or fit log(y)."
     )
     return np.array([np.where(is_stray[0], least, -np.inf), np.where(is_stray[-1], greatest, np.inf)])

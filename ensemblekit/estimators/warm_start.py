@@ -1,6 +1,5 @@
 """What adding members to a fitted model requires, and which of its members may judge the new rows."""
 
-import warnings
 import zlib
 from typing import Any
 
@@ -8,6 +7,7 @@ import numpy as np
 from scipy.sparse import issparse
 
 from ensemblekit.contracts import DataError, RecipeError
+from ensemblekit.contracts.warning import warn
 from ensemblekit.orchestration import Parallel
 from ensemblekit.orchestration.run import Rowset
 
@@ -30,9 +30,7 @@ def check_warm_start(model: Any, recipe: Any, attributes: dict[str, Any]) -> Non
     if size == model.n_estimators_ or (
         size is None and isinstance(recipe.learner, tuple) and len(recipe.learner) <= model.n_estimators_
     ):
-        warnings.warn(
-            "warm_start keeps the fitted members, and n_estimators asks for no more: none is trained.", stacklevel=3
-        )
+        warn("warm_start keeps the fitted members, and n_estimators asks for no more: none is trained.")
 
 
 def fingerprint(data: Rowset, recipe: Any, splitting: Any) -> int:

@@ -6,7 +6,7 @@ if TYPE_CHECKING:
     from onnx import ModelProto
 
 
-def to_onnx(model: Any) -> "ModelProto":
+def to_onnx(model: Any) -> "ModelProto":  # noqa: UP037  (unquoted, it would break `inspect.signature`)
     """The model as an ONNX graph that predicts as it does. It needs the extra `onnx`.
 
     A model fitted on an array has one float64 input, `X`. One fitted on a table has an input of shape (rows, 1) for

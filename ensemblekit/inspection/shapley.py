@@ -37,7 +37,7 @@ class Batch(NamedTuple):
     expected: Floats
 
     @classmethod
-    def of(cls, parts: Sequence[WeightedTree]) -> "Batch":
+    def of(cls, parts: Sequence[WeightedTree]) -> Batch:
         trees, output = [part.tree for part in parts], parts[0].output
         splits = np.concatenate([tree.shape.splits for tree in trees])
         columns, splits[:, COLUMN] = np.unique(splits[:, COLUMN], return_inverse=True)

@@ -62,7 +62,7 @@ class Stack(NamedTuple):
     constant: Floats  # (splits,): the one value of all leaves below a split, or NaN
 
     @staticmethod
-    def sized(n_depths: int, n_points: int, n_rows: int, n_splits: int) -> "Stack":
+    def sized(n_depths: int, n_points: int, n_rows: int, n_splits: int) -> Stack:
         return Stack(
             np.empty(n_depths, np.int64),
             np.empty(n_depths, np.int64),

@@ -28,7 +28,7 @@ class Sum(NamedTuple):
     waves: list[Waves]
     rest: list[Term]
 
-    def without_lone_leaves(self) -> "Sum":
+    def without_lone_leaves(self) -> Sum:
         """The same sum, with the trees that have no split in its constant."""
         constant = self.constant.copy()
         for tree, weight, output in self.trees:

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core import compiler
@@ -22,8 +22,6 @@ from numpy.typing import NDArray
 
 from ensemblekit.kernels.linking import link_into_callers
 from ensemblekit.kernels.pipeline import Pipeline
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 OPTIONS = {"error_model": "numpy", "_nrt": False}
 
@@ -67,7 +65,7 @@ def _load(stored: Any, signature: Any, context: Any) -> Any:
     return None
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that Python calls."""
     # numba's cache watches only the function's own file, and would keep a callee's old code.
     function.__qualname__ += f"_{source_digest()}"
@@ -83,7 +81,7 @@ def for_types_of(compiled: Any, *arguments: Any) -> Callable[..., Any]:
     return entry
 
 
-def helper(function: Function, **options: Any) -> Function:
+def helper[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     """Compile a function that only other compiled code calls."""
     link_into_callers(function, {**OPTIONS, **options}, announce_compiling)
     return function
@@ -105,7 +103,7 @@ def compile_apart(
     return compiled
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """A helper on a hot path, where passing its arrays would cost more than its work."""
     return helper(function, forceinline=True)
 

@@ -62,7 +62,7 @@ class PerOutput(Learner):
         return learner
 
 
-def fit_each_output(learner: Learner, sample: Sample, context: Context) -> "Outputs":
+def fit_each_output(learner: Learner, sample: Sample, context: Context) -> Outputs:
     # With outputs enough to go round, a thread for each beats sharing every tree.
     n_threads = context.workers.n_threads
     is_spread = sample.n_outputs % n_threads == 0 or sample.n_outputs >= 3 * n_threads

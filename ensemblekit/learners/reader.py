@@ -21,7 +21,7 @@ class Reader:
     encoder: Any = None
 
     @classmethod
-    def learn(cls, features: Features, columns: Ints | None, takes_tables: bool) -> "Reader":
+    def learn(cls, features: Features, columns: Ints | None, takes_tables: bool) -> Reader:
         from sklearn.compose import make_column_transformer  # slow to import, and trees don't need them
         from sklearn.preprocessing import OneHotEncoder, StandardScaler
 

@@ -1,7 +1,7 @@
 """Independent members, each on its own sample."""
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from attrs import evolve
@@ -13,8 +13,6 @@ from ensemblekit.orchestration.ensemble import Ensemble
 from ensemblekit.orchestration.held_out import HeldOutTally
 from ensemblekit.orchestration.members import draw, fit_member
 from ensemblekit.orchestration.run import Outcome, Progress, Rowset, Run
-
-Result = TypeVar("Result")
 
 
 class ParallelPlan(NamedTuple):
@@ -76,7 +74,9 @@ def empty_ensemble(plan: ParallelPlan, context: Context) -> Ensemble:
     )
 
 
-def each_member(plan: ParallelPlan, work: Callable[[int, Workers], Result], workers: Workers) -> Iterator[Result]:
+def each_member[Result](
+    plan: ParallelPlan, work: Callable[[int, Workers], Result], workers: Workers
+) -> Iterator[Result]:
     """Many members get a thread each. A few, or unlike ones, would leave threads idle, so they use all in turn."""
     indices = range(plan.n_estimators)
     if plan.n_estimators < workers.n_threads or plan.n_estimators == len(plan.learners):

@@ -15,7 +15,7 @@ class Rowset(NamedTuple):
     sample: Sample
     context: Context
 
-    def take(self, rows: Any) -> "Rowset":
+    def take(self, rows: Any) -> Rowset:
         sample = self.sample.take(rows)
         return Rowset(sample, self.context.take(rows, sample.row_weight))
 

@@ -58,7 +58,7 @@ def run_stagewise(plan: StagewisePlan, data: Rowset, run: Run) -> Outcome:
     return fit.outcome()
 
 
-def _one_round(plan: StagewisePlan, fit: "_Fit") -> None:
+def _one_round(plan: StagewisePlan, fit: _Fit) -> None:
     context = changed(fit.data.context, round=fit.rounds)
     residuals = fit.residuals.at(fit.scores, context)
     sample = draw(plan.samplers, residuals, context)

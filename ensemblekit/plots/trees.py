@@ -46,7 +46,7 @@ class _Box(NamedTuple):
     depth: int
     row: float
     lines: list[str]
-    children: list["_Box"]
+    children: list[_Box]
 
 
 def tree(model: Any, number: int = 0, *, max_depth: int = 3, ax: Axes | None = None) -> Axes:

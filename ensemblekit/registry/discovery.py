@@ -3,9 +3,9 @@
 import os
 import re
 import sys
-import warnings
 from importlib import import_module, metadata
 
+from ensemblekit.contracts.warning import warn
 from ensemblekit.registry.catalogue import Catalogue
 
 BUILT_IN = ("learners", "losses", "samplers", "combiners", "steps", "criteria", "recipes", "storage")
@@ -46,7 +46,7 @@ def _register(catalogue: Catalogue, package: str, point: metadata.EntryPoint) ->
         catalogue.register(point.load(), package, point.dist.version if point.dist else "")
     except (Exception, SystemExit) as error:
         catalogue.failures[package] = f"{type(error).__name__}: {error}"
-        warnings.warn(f"The plugin {package} failed to load: {catalogue.failures[package]}", stacklevel=2)
+        warn(f"The plugin {package} failed to load: {catalogue.failures[package]}")
 
 
 def _normalised(name: str) -> str:

@@ -1,7 +1,6 @@
 """Saving and loading models."""
 
 import json
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -11,6 +10,7 @@ from typing import Any
 
 from ensemblekit import registry
 from ensemblekit.contracts import Array
+from ensemblekit.contracts.warning import warn
 from ensemblekit.estimators.base import BaseEnsemble
 from ensemblekit.estimators.fitted import is_fitted_attribute
 from ensemblekit.storage.archive import Archive, write_archive
@@ -63,10 +63,9 @@ def save(model: BaseEnsemble, path: str | PathLike[str]) -> None:
         text = json.dumps(document, separators=(",", ":"), allow_nan=False)
         _model_from(json.loads(text), blocks)  # better to fail now than when the model is gone
     if encoder.left_out:
-        warnings.warn(
+        warn(
             f"The model file can't hold code, so it lacks {' and '.join(sorted(encoder.left_out))}. Predictions are "
-            "not affected. To train the loaded model, set these again.",
-            stacklevel=2,
+            "not affected. To train the loaded model, set these again."
         )
     write_archive(Path(path), _entries(text, blocks))
 

@@ -99,7 +99,7 @@ def is_same(one: Any, other: Any) -> bool:
     if isinstance(one, dict):
         return is_same(list(one.items()), list(other.items()))
     if isinstance(one, list | tuple):
-        return len(one) == len(other) and all(map(is_same, one, other))
+        return len(one) == len(other) and all(map(is_same, one, other, strict=True))
     return bool(np.array_equal(one, other))
 
 

@@ -1,7 +1,7 @@
 """One part on one problem, and how a law says that the part breaks it."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from attrs import frozen
@@ -52,7 +52,7 @@ class Case:
         return np.asarray((model.predict_proba if self.problem.n_classes else model.predict)(self.problem.X))
 
 
-Law: TypeAlias = Callable[[Case], None]
+type Law = Callable[[Case], None]
 
 
 def require(holds: Any, fault: str) -> None:

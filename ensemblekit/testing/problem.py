@@ -77,7 +77,7 @@ class Problem:
         """`y` as losses take it: (rows, targets)."""
         return self.target.reshape(len(self.y), -1)
 
-    def take(self, rows: Any) -> "Problem":
+    def take(self, rows: Any) -> Problem:
         """The problem with only these rows."""
         side = {name: values[rows] for name, values in self.side.items()}
         return evolve(self, X=self.X[rows], y=self.y[rows], weight=self.weight[rows], side=side)

@@ -37,7 +37,7 @@ class Trail(NamedTuple):
     moving: Ints  # the rows that have not reached a leaf
 
     @staticmethod
-    def for_rows(n_rows: int) -> "Trail":
+    def for_rows(n_rows: int) -> Trail:
         size = min(n_rows, BLOCK)
         return Trail(
             np.empty(size + -size % 64, np.uint8),

@@ -27,7 +27,7 @@ class Routes(NamedTuple):
     oblique: tuple[Floats, Floats, Ints] | None  # planes, centres, and where each column's centres begin
 
     @staticmethod
-    def of(shapes: Sequence[Shape], n_values: Sequence[int], outputs: Sequence[int]) -> "Routes":
+    def of(shapes: Sequence[Shape], n_values: Sequence[int], outputs: Sequence[int]) -> Routes:
         sizes = [(len(shape.splits), len(shape.level_sets), n, 0) for shape, n in zip(shapes, n_values, strict=True)]
         starts, first = np.cumsum([(0, 0, 0, 0), *sizes], axis=0), shapes[0]
         starts[:-1, FIRST_OUTPUT] = outputs

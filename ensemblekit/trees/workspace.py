@@ -197,6 +197,6 @@ def _share_columns(table: Table, n_tasks: int) -> tuple[Ints, Ints]:
     return np.searchsorted(owners, np.arange(n_tasks + 1)), owners[units]
 
 
-def _zeroed(array: "np.ndarray") -> "np.ndarray":
+def _zeroed(array: np.ndarray) -> np.ndarray:
     array.fill(0)
     return array

@@ -27,8 +27,9 @@ def table(rng):
 )
 def test_the_other_rows_are_fitted(table, model):
     X, y = table
-    with pytest.warns(UserWarning, match=r"1 stray value\(s\), such as 1e\+09"):
+    with pytest.warns(UserWarning, match=r"1 stray value\(s\), such as 1e\+09") as caught:
         model = clone(model).fit(X, np.r_[1e9, y[1:]])
+    assert caught[0].filename == __file__
     assert np.quantile(np.abs(model.predict(X) - y), 0.95) < 0.15
 
 

@@ -61,7 +61,7 @@ def test_a_mutated_file_is_refused_or_gives_a_working_model(name, path, rng):
             model = ek.load(edit.write(path))
             with np.errstate(all="ignore"):
                 assert len(outputs(model, X)) == 40
-        except (ek.ModelFileError, ek.DataError):  # the second if a column's name changed
+        except ek.ModelFileError, ek.DataError:  # the second if a column's name changed
             refused += 1
     assert 20 < refused < 80
 

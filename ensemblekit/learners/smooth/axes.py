@@ -29,7 +29,7 @@ class Axes:
     levels: Floats
 
     @classmethod
-    def learn(cls, values: Array, n_levels: Ints, columns: Ints) -> "Axes":
+    def learn(cls, values: Array, n_levels: Ints, columns: Ints) -> Axes:
         ordered = columns[n_levels[columns] == 0]
         scales = _scales(values[:, ordered].astype(float))
         varies = scales[3] > 0

@@ -40,7 +40,7 @@ class Waves(Member):
             return Formula(self.constant + np.sin(self.phases) @ self.amplitudes)
         return Formula(self.constant, waves=evolve(self, constant=np.zeros_like(self.constant)))
 
-    def mixed(self, mixing: Floats) -> "Waves":
+    def mixed(self, mixing: Floats) -> Waves:
         """Waves whose outputs are these ones' times a matrix."""
         return evolve(self, amplitudes=self.amplitudes @ mixing, constant=self.constant @ mixing)
 

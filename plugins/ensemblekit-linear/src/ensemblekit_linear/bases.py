@@ -24,7 +24,7 @@ class Line:
     has_missing: bool
 
     @classmethod
-    def learn(cls, column: int, x: Floats, weight: Floats) -> "Line":
+    def learn(cls, column: int, x: Floats, weight: Floats) -> Line:
         is_known = np.isfinite(x)
         known = x[is_known]
         weight = weight[is_known]

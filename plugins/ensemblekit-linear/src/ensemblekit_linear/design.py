@@ -32,7 +32,7 @@ class Design:
     penalty: Floats
 
     @classmethod
-    def build(cls, bases: Sequence[Basis], features: Features, weight: Floats, width: int, df: float) -> "Design":
+    def build(cls, bases: Sequence[Basis], features: Features, weight: Floats, width: int, df: float) -> Design:
         starts = np.cumsum([0, *(basis.size for basis in bases)])
         first = np.empty((len(bases), len(features)), np.int32)
         values = np.zeros((len(bases), len(features), width))
@@ -49,7 +49,7 @@ class Design:
     def cells(self, basis: Basis) -> slice:
         return slice(self.starts[basis.column], self.starts[basis.column + 1])
 
-    def take(self, rows: Ints | slice) -> "Design":
+    def take(self, rows: Ints | slice) -> Design:
         first = np.ascontiguousarray(self.first[:, rows])
         values = np.ascontiguousarray(self.values[:, rows])
         return evolve(self, first=first, values=values)
