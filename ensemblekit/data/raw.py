@@ -1,6 +1,7 @@
 """One column of any source, read as either numbers or levels."""
 
 import datetime as dt
+from collections.abc import Hashable
 from decimal import Decimal
 from numbers import Real
 from typing import Any, Literal, NamedTuple
@@ -81,8 +82,11 @@ def distinct(values: list[Any], name: Any) -> Levels:
     try:
         codes = np.array([index.setdefault(value, len(index)) for value in values], np.intp)
     except TypeError as error:
-        message = f"Each value in the argument must be a string or a number, but column {name!r} has an {error}."
-        raise DataTypeError(message) from error
+        odd = next((value for value in values if not isinstance(value, Hashable)), ())
+        raise DataTypeError(
+            f"Each value in the argument must be a string or a number, but column {name!r} holds a "
+            f"{type(odd).__name__}. Split it into plain columns, or turn it into text."
+        ) from error
     return without_missing(Levels(codes, list(index)))
 
 

@@ -98,3 +98,9 @@ def test_levels_that_are_dates_read_as_dates(tmp_path):
 def test_bad_labels_are_refused_in_any_type(labels, message):
     with pytest.raises(ek.DataError, match=message):
         tree_classifier().fit(KINDS[:, None], labels[KINDS])
+
+
+def test_a_column_of_records_is_refused_by_name():
+    X = pl.DataFrame({"span": [{"left": 0, "right": 1}, {"left": 1, "right": 2}]})
+    with pytest.raises(ek.DataError, match="column 'span' holds a dict"):
+        ek.BaggingRegressor().fit(X, [1.0, 2.0])

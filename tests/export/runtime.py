@@ -2,14 +2,12 @@
 
 import numpy as np
 import onnx
+import onnxruntime
 import pandas as pd
-import pytest
 
 import ensemblekit as ek
 from ensemblekit.inspection.nodes import Nodes
 from ensemblekit.inspection.sums import trees_of
-
-onnxruntime = pytest.importorskip("onnxruntime", reason="it has no build for Python 3.15")
 
 
 def session_for(model):

@@ -1,0 +1,3 @@
+import pytest
+
+pytest.importorskip("onnxruntime", reason="it has no build for Python 3.15")
