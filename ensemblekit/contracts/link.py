@@ -9,6 +9,8 @@ from scipy.special import expit
 from ensemblekit.contracts.arrays import Floats
 from ensemblekit.contracts.validators import number, one_of
 
+LEAST_POSITIVE = 1e-300
+
 
 @frozen
 class Link:
@@ -24,8 +26,8 @@ class Link:
     array([[0.25, 0.75]])
     """
 
-    function: Literal["identity", "exp", "softmax", "share", "sort"] = field(
-        default="identity", validator=one_of("identity", "exp", "softmax", "share", "sort")
+    function: Literal["identity", "exp", "log", "softmax", "share", "sort"] = field(
+        default="identity", validator=one_of("identity", "exp", "log", "softmax", "share", "sort")
     )
     scale: float = field(default=1.0, validator=number(0, exclusive=True))
     columns: tuple[int, ...] | None = None
@@ -42,6 +44,8 @@ class Link:
                 columns = slice(None) if self.columns is None else list(self.columns)
                 result = result.copy()
                 result[:, columns] = np.exp(np.minimum(result[:, columns], 700))
+            case "log":
+                result = np.log(np.maximum(result, LEAST_POSITIVE))
             case "share":
                 result = np.maximum(result, 0.0)
                 totals = np.add.reduce(result, 1, keepdims=True)

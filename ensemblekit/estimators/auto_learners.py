@@ -15,7 +15,7 @@ from ensemblekit.samplers import Reweight
 from ensemblekit.steps import Newton
 
 TOO_FEW_TO_STOP_ON, FEW_ROWS, MANY_ROWS = 10, 2_500, 50_000
-MOST_SMOOTH_COLUMNS = 128
+MANY_COLUMNS = 128
 
 
 def choose_learners(facts: Facts) -> list[Learner]:
@@ -23,20 +23,17 @@ def choose_learners(facts: Facts) -> list[Learner]:
     if facts.n_rows < TOO_FEW_TO_STOP_ON or facts.n_rows <= facts.task.n_classes:
         return [_forest(facts, size=40)]
     trees = _for_small_tables(facts) if facts.n_rows < FEW_ROWS else _for_larger_tables(facts)
-    return [*trees, FourierRidge()] if facts.n_columns <= MOST_SMOOTH_COLUMNS else trees
+    return [*trees, FourierRidge()] if facts.n_columns <= MANY_COLUMNS else trees
 
 
 def _for_small_tables(facts: Facts) -> list[Learner]:
+    forests = [_forest(facts, size=40)]
+    if 2 < facts.n_columns <= MANY_COLUMNS:  # trying all of them pays where few columns matter
+        forests.append(_forest(facts, size=40, max_features=None))
     if facts.task.n_classes > 2:
-        return [
-            _booster(facts, rate=0.3, rounds=150, penalty=0.3, max_leaf_nodes=10, min_samples_leaf=2),
-            _forest(facts, size=40),
-        ]
+        return [_booster(facts, rate=0.3, rounds=150, penalty=0.3, max_leaf_nodes=10, min_samples_leaf=2), *forests]
     if facts.task.n_classes:
-        return [
-            _booster(facts, rate=0.15, rounds=200, penalty=3.0, max_depth=4, min_samples_leaf=3),
-            _forest(facts, size=40),
-        ]
+        return [_booster(facts, rate=0.15, rounds=200, penalty=3.0, max_depth=4, min_samples_leaf=3), *forests]
     at_random = {"splitter": "random", "max_features": None}
     return [
         _booster(facts, rate=0.1, rounds=200, penalty=3.0, max_leaf_nodes=24, min_samples_leaf=3),

@@ -7,6 +7,7 @@ from attrs import evolve
 from onnx import TensorProto
 
 from ensemblekit.contracts import Formula, Link, NotTreesError
+from ensemblekit.contracts.link import LEAST_POSITIVE
 from ensemblekit.export.forests import tree_sums
 from ensemblekit.export.graph import Graph
 from ensemblekit.export.inputs import Matrix
@@ -69,6 +70,8 @@ def _linked(graph: Graph, scores: str, link: Link, n_scores: int) -> str:
             raised = graph.op("Exp", graph.op("Min", scores, 700.0))
             is_raised = np.isin(np.arange(n_scores), np.arange(n_scores)[list(link.columns or ())])
             return raised if link.columns is None else graph.op("Where", is_raised, raised, scores)
+        case "log":
+            return graph.op("Log", graph.op("Max", scores, LEAST_POSITIVE))
         case "softmax":
             return graph.op("Softmax", scores if n_scores > 1 else graph.op("Mul", scores, [0.0, 1.0]), axis=1)
         case "share":

@@ -9,8 +9,9 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ensemblekit.contracts import Array, DataError, Features, Formula, NotTreesError
+from ensemblekit.contracts import Array, DataError, Features, Formula, Link, NotTreesError
 from ensemblekit.data.schema import Schema
+from ensemblekit.inspection.log_shapley import LogExplainer
 from ensemblekit.inspection.plot_data import plotted_and_shown
 from ensemblekit.inspection.shapley import Explainer
 from ensemblekit.inspection.sums import (
@@ -31,26 +32,24 @@ try:
 except ImportError as error:
     raise ImportError("explain needs shap. Install ensemblekit with the extra `shap`.") from error
 
+SECOND_LESS_FIRST = np.array([[-1.0], [1.0]])
 MAX_VALUES = 1 << 29  # 4 GiB
 ADVICE = (
     "Use one of shap's model-agnostic explainers, such as shap.KernelExplainer(model.predict, X[:50]), or for numeric "
     "columns shap.PermutationExplainer. For a classifier, pass predict_proba."
 )
 
+type Explainers = tuple[list[Explainer | WaveExplainer | LogExplainer], float]
+
 #: Laying the trees out takes longer than explaining a few rows, so it is kept while the ensemble lives.
-_EXPLAINERS: WeakKeyDictionary[Ensemble, tuple[list[Explainer | WaveExplainer], float]] = WeakKeyDictionary()
+_EXPLAINERS: WeakKeyDictionary[Ensemble, Explainers] = WeakKeyDictionary()
 
 
 def explain(ensemble: Ensemble, schema: Schema, features: Features, outputs: Sequence[str], n_threads: int) -> Any:
     """`outputs` names the scores. If it names one of two, the second less the first is explained."""
     if ensemble not in _EXPLAINERS:
         with refusing("This model has no exact tree SHAP values", ADVICE):
-            scores = _as_one_sum(ensemble.formula())
-        scores = scores if len(outputs) == len(scores.constant) else _second_less_first(scores)
-        _EXPLAINERS[ensemble] = (
-            [Explainer(scores.constant, scores.trees), *map(WaveExplainer, scores.waves)],
-            scores.offsets,
-        )
+            _EXPLAINERS[ensemble] = _explainers(ensemble.formula(), len(outputs))
     explainers, offsets = _EXPLAINERS[ensemble]
     if len(features) * (per_row := features.n_columns * len(outputs)) > MAX_VALUES:
         raise DataError(
@@ -82,14 +81,37 @@ def _as_table(cells: Array) -> Any:
     return table
 
 
-def _as_one_sum(formula: Formula) -> Sum:
+def _explainers(formula: Formula, n_outputs: int) -> Explainers:
+    """One for each kind of term in the scores, and the factor of the offsets."""
     require_one_column_per_split(formula)
+    scores, mixing = _as_one_sum(formula), np.eye(len(formula.constant))
+    logarithms = [(_under_logarithm(term.formula), term.weight) for term in scores.rest]
+    if n_outputs != len(mixing):
+        scores, mixing = _second_less_first(scores), SECOND_LESS_FIRST
+    return [
+        Explainer(scores.constant, scores.trees),
+        *map(WaveExplainer, scores.waves),
+        *(LogExplainer(Explainer(own.constant, own.trees), weight * mixing) for own, weight in logarithms),
+    ], scores.offsets
+
+
+def _under_logarithm(formula: Formula) -> Sum:
+    total = _as_one_sum(formula)
+    if total.rest or total.waves or total.offsets:
+        raise NotTreesError("a member takes the logarithm of more than trees")
+    return total
+
+
+def _as_one_sum(formula: Formula) -> Sum:
+    """Only logarithms are left in its `rest`."""
     if reason := why_not_added(formula):
         raise NotTreesError(reason)
     scores = multiplied_out(formula)
-    for inner, _, _ in scores.rest:
+    for inner, _, output in scores.rest:
         if inner.codes is not None:
             raise NotTreesError("it counts the votes of members that are not single trees")
+        if inner.link == Link("log") and output is None:
+            continue
         reason = why_not_added(inner) or f"its trees' sum goes through a link ({inner.link.function})"
         raise NotTreesError(f"a member is not a sum of trees: {reason}")
     return scores.without_lone_leaves()
@@ -101,5 +123,5 @@ def _second_less_first(scores: Sum) -> Sum:
             return WeightedTree(Tree(tree.shape, np.diff(tree.values)), weight)
         return WeightedTree(tree, weight if output else -weight)
 
-    waves = [own.mixed(np.array([[-1.0], [1.0]])) for own in scores.waves]
+    waves = [own.mixed(SECOND_LESS_FIRST) for own in scores.waves]
     return Sum(np.diff(scores.constant), 0.0, [contrast(*part) for part in scores.trees], waves, [])

@@ -1,4 +1,4 @@
-"""Putting unlike members on one scale, so that their sum is still a sum of trees."""
+"""Putting unlike members on one scale, so that they can be added."""
 
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from ensemblekit.orchestration.ensemble import Ensemble
 
 SCORE_PER_SHARE = 4.0  # the slope of the log-odds at one half
 LEAST_SHARE = 1e-15
+BENEFIT_OF_DOUBT = 0.05  # of a class's share of all rows; it is added, so that no vote for a class doesn't rule it out
 
 
 @frozen(eq=False)
@@ -23,6 +24,20 @@ class LogOdds(Member):
 
     def formula(self) -> Formula:
         return Formula(np.zeros(2), (Term(self.member.formula(), output=1),))
+
+
+@frozen(eq=False)
+class LogShares(Member):
+    """The logarithm of `floor` plus another member's class shares. It tells a few votes from none."""
+
+    member: Member
+    floor: Floats
+
+    def predict(self, features: Features) -> Floats:
+        return Link("log")(self.member.outputs(features, len(self.floor)) + self.floor)
+
+    def formula(self) -> Formula:
+        return Formula(self.floor, (Term(self.member.formula()),), link=Link("log"))
 
 
 class Evidence(NamedTuple):
@@ -49,8 +64,12 @@ class Baseline:
             self.scores, self.link = self.prediction, Link()
 
     def evidence(self, member: Member) -> Evidence:
-        if not (self.has_classes and isinstance(member, Ensemble) and member.link.function == "softmax"):
-            return Evidence(member, SCORE_PER_SHARE if self.has_classes else 1.0, self.prediction)
+        if not self.has_classes:
+            return Evidence(member, 1.0, self.prediction)
+        if not isinstance(member, Ensemble) or member.link.function not in ("share", "softmax"):
+            return Evidence(member, SCORE_PER_SHARE, self.prediction)
+        if member.link.function == "share":
+            return Evidence(LogShares(member, BENEFIT_OF_DOUBT * np.exp(self.scores)), 1.0, self.scores)
         # Its own start is dropped, since that would rule out any class that its sample happens to lack.
         scores = evolve(member, link=Link(), start=np.zeros_like(member.start))
         neutral = np.zeros_like(self.prediction)

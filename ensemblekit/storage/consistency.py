@@ -19,7 +19,7 @@ from ensemblekit.estimators.options import check_options
 from ensemblekit.learners.per_output import Outputs
 from ensemblekit.learners.smooth import Waves
 from ensemblekit.orchestration import Ensemble, Parallel, Recipe, Stagewise
-from ensemblekit.orchestration.evidence import LogOdds
+from ensemblekit.orchestration.evidence import LogOdds, LogShares
 from ensemblekit.storage.errors import require
 from ensemblekit.storage.fields import Fields
 from ensemblekit.trees import Tree
@@ -78,6 +78,10 @@ class _Walk:
         elif isinstance(member, LogOdds):
             width = 2
             self.check(member.member, n_levels, 1)
+        elif isinstance(member, LogShares):
+            width = len(member.floor)
+            require(member.floor.min(initial=1) > 0, "The floor under a logarithm must be above 0.")
+            self.check(member.member, n_levels, width)
         elif isinstance(member, Waves):
             width = len(member.constant)
             require(

@@ -20,7 +20,7 @@ from ensemblekit.estimators.intervals import ErrorQuantiles
 from ensemblekit.learners.per_output import Outputs
 from ensemblekit.learners.smooth import Waves
 from ensemblekit.orchestration import Ensemble
-from ensemblekit.orchestration.evidence import LogOdds
+from ensemblekit.orchestration.evidence import LogOdds, LogShares
 from ensemblekit.storage.fields import Fields
 from ensemblekit.storage.tree_layouts import read_binning, read_tree, write_binning, write_tree
 from ensemblekit.storage.wave_layouts import read_waves, write_waves
@@ -150,6 +150,11 @@ LAYOUTS: dict[type, Layout] = {
     LabelMember: Layout("label", _attributes("member", "codes"), _read_label),
     Linear: Layout("linear_stack", _attributes("coefficients", "intercepts", "is_logistic"), _read_linear),
     Link: Layout("link", _write_link, _read_link),
+    LogShares: Layout(
+        "log_shares",
+        _attributes("member", "floor"),
+        lambda fields: LogShares(fields.get("member", Member), fields.finite("floor", None)),
+    ),
     LogOdds: Layout("log_odds", _attributes("member"), lambda fields: LogOdds(fields.get("member", Member))),
     Outputs: Layout(
         "outputs",

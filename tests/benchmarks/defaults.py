@@ -89,7 +89,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", required=True, help="the folder of public sets")
     parser.add_argument("--splits", type=int, default=3)
-    parser.add_argument("--small-splits", type=int, default=8, help=f"for sets of under {SMALL_SET} rows")
+    parser.add_argument("--small-splits", type=int, default=24, help=f"for sets of under {SMALL_SET} rows")
     parser.add_argument("--only", default="", help="a regular expression for the sets' names")
     parser.add_argument("--threads", type=int, default=1, help="on one thread, the time is CPU time")
     parser.add_argument("--max-rows", type=int, default=15_000, help="for training")

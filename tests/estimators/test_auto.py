@@ -99,6 +99,26 @@ def test_weights_and_held_out_predictions_agree_with_least_squares(amounts):
     assert_allclose(model.predict(X), y.mean() + weight * (mean - y.mean()))
 
 
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_forests_are_blended_and_explained_by_the_logarithm_of_their_shares(rng, n_classes):
+    pytest.importorskip("shap")
+    X = rng.normal(size=(300, 3))
+    y = np.digitize(X[:, 0] + X[:, 1] + rng.normal(size=300) / 2, [0, 1][: n_classes - 1])
+    rows, forest = np.arange(300), ek.Parallel(learner=Cart(max_depth=3), n_estimators=1)
+    recipe = ek.Parallel(learner=[forest], sampler=Folds(), combiner="blend")
+    model = ek.EnsembleClassifier(recipe, cv=[(rows, rows)], random_state=0).fit(X, y)
+    alone, prior, weight = ek.EnsembleClassifier(forest).fit(X, y), np.bincount(y) / 300, model.estimator_weights_[0]
+
+    shares = alone.predict_proba(X) + prior / 20
+    odds = prior * (shares / prior) ** weight
+    assert_allclose(model.predict_proba(X), odds / odds.sum(axis=1, keepdims=True))
+
+    own = alone.explain(X).values
+    own = np.stack([-own, own], axis=-1) / 2 if n_classes == 2 else own
+    expected = weight * own * (np.log(shares / (1.05 * prior)) / own.sum(axis=1))[:, None]
+    assert_allclose(model.explain(X).values, np.diff(expected)[..., 0] if n_classes == 2 else expected, atol=1e-7)
+
+
 def test_weights_for_classes_agree_with_logistic_regression(rng):
     evidence, weight = rng.normal(size=(3, 20_000, 2)), rng.gamma(3, size=20_000)
     odds = (evidence[:, :, 1] - evidence[:, :, 0]).T

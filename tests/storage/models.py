@@ -4,6 +4,7 @@ import numpy as np
 
 import ensemblekit as ek
 from ensemblekit.learners import Cart, FourierRidge
+from ensemblekit.samplers import Folds
 
 N_ROWS = 120
 
@@ -36,6 +37,12 @@ def _nested():
     )
 
 
+def _blend():
+    boosted = ek.Stagewise(learner="stump", loss="logistic", step="newton", n_estimators=2)
+    forest = ek.Parallel(learner=Cart(max_depth=2), sampler="bootstrap", n_estimators=2)
+    return ek.Parallel(learner=[boosted, forest], sampler=Folds(2), combiner="blend")
+
+
 #: For each name, the estimator and its number of classes.
 MODELS = {
     "adaboost": (lambda: ek.AdaBoostClassifier(n_estimators=3), 3),
@@ -54,6 +61,7 @@ MODELS = {
     "stacking": (lambda: ek.StackingClassifier([("a", "stump"), ("b", Cart(max_depth=2))], cv=2), 3),
     "tree_stacking": (lambda: ek.StackingRegressor([("a", "stump"), ("b", Cart(max_depth=2))], "stump", cv=2), 0),
     "waves": (lambda: ek.BaggingRegressor(FourierRidge(n_waves=8), 2), 0),
+    "blend": (lambda: ek.EnsembleClassifier(_blend()), 2),
     "nested": (lambda: ek.EnsembleClassifier(_nested()), 2),
 }
 
