@@ -41,7 +41,7 @@ class Auto(BaseEnsemble):
         return Parallel(
             learner=choose_learners(facts),
             sampler=Folds(3 if self.cv is None and facts.n_rows >= MANY_ROWS else None, shuffle=True),
-            combiner=Blend(shrinkage=1.5) if facts.task.n_classes else Blend(),
+            combiner=Blend(),
             time_budget=self.time_budget,
         )
 
