@@ -68,7 +68,7 @@ class SideData(dict[str, Array]):
         return super().__getitem__(name)
 
     def get(self, name: str, default: Any = None) -> Any:
-        return self[name] if name in self else default  # noqa: SIM401
+        return self[name] if name in self else default
 
     def __missing__(self, name: str) -> Array:
         raise DataError(
