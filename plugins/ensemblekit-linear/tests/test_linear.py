@@ -42,7 +42,7 @@ def test_the_classifier_converges_to_logistic_regression(rng, n_classes):
     X = rng.normal(size=(300, 2))
     y = np.argmax(X @ rng.normal(size=(2, n_classes)) + rng.gumbel(size=(300, n_classes)), axis=1)
     recipe = evolve(registry.resolve("recipe", "linear_classifier"), n_estimators=40, learning_rate=1.0)
-    exact = LogisticRegression(C=np.inf, tol=1e-10).fit(X, y)
+    exact = LogisticRegression(alpha=0, tol=1e-10).fit(X, y)
     np.testing.assert_allclose(EnsembleClassifier(recipe).fit(X, y).predict_proba(X), exact.predict_proba(X), atol=1e-4)
 
 
