@@ -57,4 +57,5 @@ class Link:
         return result
 
 
+LOG = Link("log")
 _BOTH_SIGNS = np.array([[-1.0, 1.0]])

@@ -27,18 +27,18 @@ def choose_learners(facts: Facts) -> list[Learner]:
 
 
 def _for_small_tables(facts: Facts) -> list[Learner]:
+    if not facts.task.n_classes:
+        at_random = {"splitter": "random", "max_features": None}
+        return [
+            _booster(facts, rate=0.1, rounds=200, penalty=3.0, max_leaf_nodes=24, min_samples_leaf=3),
+            _booster(facts, rate=0.15, rounds=200, penalty=1.0, max_leaf_nodes=24, min_samples_leaf=2, **at_random),
+        ]
     forests = [_forest(facts, size=40)]
     if 2 < facts.n_columns <= MANY_COLUMNS:  # trying all of them pays where few columns matter
         forests.append(_forest(facts, size=40, max_features=None))
     if facts.task.n_classes > 2:
         return [_booster(facts, rate=0.3, rounds=150, penalty=0.3, max_leaf_nodes=10, min_samples_leaf=2), *forests]
-    if facts.task.n_classes:
-        return [_booster(facts, rate=0.15, rounds=200, penalty=3.0, max_depth=4, min_samples_leaf=3), *forests]
-    at_random = {"splitter": "random", "max_features": None}
-    return [
-        _booster(facts, rate=0.1, rounds=200, penalty=3.0, max_leaf_nodes=24, min_samples_leaf=3),
-        _booster(facts, rate=0.15, rounds=200, penalty=1.0, max_leaf_nodes=24, min_samples_leaf=2, **at_random),
-    ]
+    return [_booster(facts, rate=0.15, rounds=200, penalty=3.0, max_depth=4, min_samples_leaf=3), *forests]
 
 
 def _for_larger_tables(facts: Facts) -> list[Learner]:

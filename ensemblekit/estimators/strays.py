@@ -15,7 +15,7 @@ SPANS_AWAY = 100.0
 
 
 class Ends(NamedTuple):
-    """Enough of some rows' least and greatest targets to tell strays, as (some, targets) in ascending order."""
+    """Enough of some rows' least and greatest targets to tell strays, as (some, targets)."""
 
     kind: TargetKind
     values: Floats

@@ -9,7 +9,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ensemblekit.contracts import Array, DataError, Features, Formula, Link, NotTreesError
+from ensemblekit.contracts import Array, DataError, Features, Formula, NotTreesError
+from ensemblekit.contracts.link import LOG
 from ensemblekit.data.schema import Schema
 from ensemblekit.inspection.log_shapley import LogExplainer
 from ensemblekit.inspection.plot_data import plotted_and_shown
@@ -32,7 +33,6 @@ try:
 except ImportError as error:
     raise ImportError("explain needs shap. Install ensemblekit with the extra `shap`.") from error
 
-SECOND_LESS_FIRST = np.array([[-1.0], [1.0]])
 MAX_VALUES = 1 << 29  # 4 GiB
 ADVICE = (
     "Use one of shap's model-agnostic explainers, such as shap.KernelExplainer(model.predict, X[:50]), or for numeric "
@@ -84,22 +84,17 @@ def _as_table(cells: Array) -> Any:
 def _explainers(formula: Formula, n_outputs: int) -> Explainers:
     """One for each kind of term in the scores, and the factor of the offsets."""
     require_one_column_per_split(formula)
-    scores, mixing = _as_one_sum(formula), np.eye(len(formula.constant))
-    logarithms = [(_under_logarithm(term.formula), term.weight) for term in scores.rest]
-    if n_outputs != len(mixing):
-        scores, mixing = _second_less_first(scores), SECOND_LESS_FIRST
-    return [
-        Explainer(scores.constant, scores.trees),
-        *map(WaveExplainer, scores.waves),
-        *(LogExplainer(Explainer(own.constant, own.trees), weight * mixing) for own, weight in logarithms),
-    ], scores.offsets
+    scores, is_contrast = _as_one_sum(formula), n_outputs != len(formula.constant)
+    logarithms = [LogExplainer(_under_logarithm(inner), weight, is_contrast) for inner, weight, _ in scores.rest]
+    scores = _second_less_first(scores) if is_contrast else scores
+    return [Explainer(scores.constant, scores.trees), *map(WaveExplainer, scores.waves), *logarithms], scores.offsets
 
 
-def _under_logarithm(formula: Formula) -> Sum:
+def _under_logarithm(formula: Formula) -> Explainer:
     total = _as_one_sum(formula)
     if total.rest or total.waves or total.offsets:
         raise NotTreesError("a member takes the logarithm of more than trees")
-    return total
+    return Explainer(total.constant, total.trees)
 
 
 def _as_one_sum(formula: Formula) -> Sum:
@@ -110,7 +105,7 @@ def _as_one_sum(formula: Formula) -> Sum:
     for inner, _, output in scores.rest:
         if inner.codes is not None:
             raise NotTreesError("it counts the votes of members that are not single trees")
-        if inner.link == Link("log") and output is None:
+        if inner.link == LOG and output is None:
             continue
         reason = why_not_added(inner) or f"its trees' sum goes through a link ({inner.link.function})"
         raise NotTreesError(f"a member is not a sum of trees: {reason}")
@@ -123,5 +118,5 @@ def _second_less_first(scores: Sum) -> Sum:
             return WeightedTree(Tree(tree.shape, np.diff(tree.values)), weight)
         return WeightedTree(tree, weight if output else -weight)
 
-    waves = [own.mixed(SECOND_LESS_FIRST) for own in scores.waves]
+    waves = [own.mixed(np.array([[-1.0], [1.0]])) for own in scores.waves]
     return Sum(np.diff(scores.constant), 0.0, [contrast(*part) for part in scores.trees], waves, [])

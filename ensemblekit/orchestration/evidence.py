@@ -6,6 +6,7 @@ import numpy as np
 from attrs import evolve, frozen
 
 from ensemblekit.contracts import Features, Floats, Formula, Link, Member, Sample, Term
+from ensemblekit.contracts.link import LOG
 from ensemblekit.orchestration.ensemble import Ensemble
 
 SCORE_PER_SHARE = 4.0  # the slope of the log-odds at one half
@@ -34,10 +35,10 @@ class LogShares(Member):
     floor: Floats
 
     def predict(self, features: Features) -> Floats:
-        return Link("log")(self.member.outputs(features, len(self.floor)) + self.floor)
+        return LOG(self.member.outputs(features, len(self.floor)) + self.floor)
 
     def formula(self) -> Formula:
-        return Formula(self.floor, (Term(self.member.formula()),), link=Link("log"))
+        return Formula(self.floor, (Term(self.member.formula()),), link=LOG)
 
 
 class Evidence(NamedTuple):
