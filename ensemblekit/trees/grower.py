@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ensemblekit.contracts import Context, Criterion, PluginError, Sample
-from ensemblekit.contracts.arrays import Floats
+from ensemblekit.contracts.arrays import Floats, Ints
 from ensemblekit.contracts.workers import ALONE
 from ensemblekit.kernels.compiling import for_types_of
 from ensemblekit.trees.cells import PAIR
@@ -17,6 +17,7 @@ from ensemblekit.trees.planes import with_centres
 from ensemblekit.trees.rules import UNLIMITED, Limits, rules_for
 from ensemblekit.trees.shape import Shape
 from ensemblekit.trees.sharing import Sharing
+from ensemblekit.trees.sparse import divisible_columns
 from ensemblekit.trees.state import BYTE_CELLS, NO_TARGETS, NONE, Growth, Rules, Targets
 from ensemblekit.trees.table import Table, binned_table, with_packing
 from ensemblekit.trees.tasks import screen_address, task_address
@@ -36,6 +37,7 @@ class Grower:
     """Grows trees on like samples of one table, from any thread. What they have in common is worked out once.
 
     Attributes:
+        columns: If every node is to try all the columns of a sparse table, those that can be cut at all.
         idle: Workspaces that no tree is using, shared with the table's other growers of the same sizes.
     """
 
@@ -50,13 +52,17 @@ class Grower:
         self.idle: list[Workspace] = features.derived((Workspace, self.binning, self.sizes), list)
         self.is_long = len(features) * rules.tries * rules.max_leaves.bit_length() > LONG_WORK
         self.is_random = rules.shuffle or rules.random_cuts or rules.plane_size > 0
+        self.columns: Ints | None = None
+        if table.sparse and sample.allowed_columns is None and not self.is_random:
+            self.columns = divisible_columns(table.sparse, rules.min_rows_leaf)
+            self.rules = rules._replace(tries=len(self.columns), most_tries=len(self.columns))
         self.kernels: Any = None
         self.leaf_type = np.int8 if rules.max_leaves < 128 else np.int32
 
     @staticmethod
     def likeness(sample: Sample, context: Context) -> Hashable:
         """One grower serves the samples of a table that are equal in this."""
-        kinds = sample.n_classes, sample.descent is None, sample.counts is None
+        kinds = sample.n_classes, sample.descent is None, sample.counts is None, sample.allowed_columns is None
         return *kinds, sample.n_outputs, sample.n_columns, context.workers.n_threads, context.peers.size
 
     def grow(self, sample: Sample, context: Context) -> Tree:
@@ -68,7 +74,8 @@ class Grower:
         except IndexError:
             space = Workspace(self.table, self.sizes)
         self.kernels = self.kernels or self._compile(space)
-        growth = space.growth(self.table, targets, self.rules, sample.allowed_columns, leaves)
+        columns = sample.allowed_columns if self.columns is None else self.columns
+        growth = space.growth(self.table, targets, self.rules, columns, leaves)
         shape, values, sums, weights = self._finish(space, self._run_team(growth, space, context))
         self.idle.append(space)
         training = Training(sample.features, leaves, sample, sums, weights, self.rules.monotone)

@@ -29,6 +29,12 @@ def lay_out_sparse(codes: Any, zero_codes: Array, first_cell: Ints) -> SparseCod
     return SparseCodes(codes.indptr.astype(np.int64), cells, starts, rows, by_column.data, zero_codes.copy())
 
 
+def divisible_columns(sparse: SparseCodes, min_rows_leaf: int) -> Ints:
+    """One side of a cut has only stored values, so a column needs a leaf's worth. If none has, the fullest stand in."""
+    n_stored = np.diff(sparse.column_starts)
+    return np.flatnonzero(n_stored >= min(min_rows_leaf, n_stored.max()))
+
+
 @inlined
 def add_sparse_rows(sparse: SparseCodes | None, rows: Array, entries: Ints, histogram: Ints) -> None:
     if sparse is not None:

@@ -29,8 +29,10 @@ def sum_rows(growth: Growth, scratch: Scratch, node: int, task: int, n_tasks: in
     for byte in range(first_byte, stop_byte):
         for lane in range(packing.sizes[byte] * PAIR):
             partial[u(byte * BYTE_LANES + lane)] = 0
-    for lane in range(0 if packing.n_words else len(partial)):
-        partial[lane] = 0
+    first_cell = growth.table.first_cell
+    for column in growth.columns[: 0 if packing.n_words else len(growth.columns)]:  # no other column is read
+        for lane in range(first_cell[u(column)] * PAIR, first_cell[u(column + 1)] * PAIR):
+            partial[u(lane)] = 0
     stop_word = (stop_byte + WORD - 1) // WORD
     for shard in shards:
         rows = growth.rows[shard][spans[shard, 0] : spans[shard, 1]]

@@ -172,6 +172,16 @@ def test_sparse_input_gives_the_dense_model(rng, model, n_classes):
     assert_array_equal(outputs(model.fit(sparse.csr_matrix(X), y, weight), X), expected)
 
 
+@pytest.mark.parametrize("min_samples_leaf", [1, 10, 39, 40])
+def test_sparse_columns_are_cut_as_soon_as_they_fill_a_leaf(rng, min_samples_leaf):
+    X = np.repeat(np.eye(41, 40), [*rng.permutation(40), 1000], axis=0)  # 0 to 39 values each, and no row has two
+    y = X @ rng.uniform(1, 2, 40)
+    model = GradientBoostingRegressor(n_estimators=5, max_leaf_nodes=60, min_samples_leaf=min_samples_leaf)
+    expected = model.fit(X, y).predict(X)
+    assert_array_equal(model.fit(sparse.csr_array(X), y).predict(X), expected)
+    assert_array_equal(model.feature_importances_ > 0, X.sum(axis=0) >= min_samples_leaf)
+
+
 def test_oblique_splits_follow_a_diagonal_better_than_straight_ones(rng):
     X = rng.normal(size=(2300, 3)) * [1, 1000, 0.001]
     y = X @ [1, 0.001, 1000] > 0
